@@ -1,0 +1,1 @@
+"""Map and describe what changed between two aerial images of one place."""

@@ -1,0 +1,47 @@
+"""The ``terradiff`` program. Commands import their work lazily, so that ``--help`` is quick."""
+
+import sys
+import warnings
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from terradiff.cli.console import show_warning
+from terradiff.errors import TerradiffError
+from terradiff.version import __version__
+
+app = typer.Typer(
+    name="terradiff", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+for name in ("demo", "compare", "predict", "evaluate", "score", "audit", "train"):
+    if find_spec(f"terradiff.cli.{name}"):
+        app.command()(getattr(import_module(f"terradiff.cli.{name}"), name))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"terradiff {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Map and describe what changed between two aerial images of one place."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the program. It always ends in ``SystemExit``: 2 for input that the user can mend."""
+    with warnings.catch_warnings():
+        warnings.showwarning = show_warning
+        try:
+            app(arguments, prog_name="terradiff")
+        except TerradiffError as error:
+            print(f"error: {error}", file=sys.stderr)
+            sys.exit(2)

@@ -1,0 +1,1 @@
+"""Running a trained model: its files, back ends, samplers and caption search."""

@@ -1,0 +1,31 @@
+"""What a model says about a pair of images."""
+
+from dataclasses import dataclass, field
+
+from terradiff.arrays import Floats, Labels
+
+
+@dataclass(frozen=True)
+class Detection:
+    """The changes in one window of H × W pixels, on the model's grid."""
+
+    labels: Labels
+    """(H, W): the diffusion sample. 0 is unchanged; k is ``card.classes[k - 1]``."""
+    probability: Floats
+    """(H, W): the probability of a change of any class."""
+    built: Floats
+    """(H, W): the probability that a change here was built rather than removed."""
+    tile_change: Floats
+    """(⌈H / tile⌉, ⌈W / tile⌉): the probability that a caption of each tile reports a change."""
+    features: Floats | None = field(default=None, repr=False)
+    """What the caption decoder reads. Only a window of at most one tile has it."""
+
+
+@dataclass(frozen=True)
+class Caption:
+    """The decoder's sentence about one tile."""
+
+    text: str
+    """Lower-case words with no full stop; empty from a model that was trained on masks alone."""
+    changed: bool
+    """Whether the sentence reports a change."""
