@@ -1,0 +1,1 @@
+"""Any raster in, one aligned RGB grid out: bands, radiometry, warping and registration."""
