@@ -1,0 +1,95 @@
+"""Scores of change masks from 0 to 100, by pixel and by object. Pairs are pooled, not averaged."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from terradiff.arrays import Flags, Integers, Labels
+from terradiff.metrics.tally import Doubles, Tally, percent
+
+MATCH_IOU = 0.5
+"""Two objects match above this overlap, which at most one partner can reach."""
+
+
+def confusion(predicted: Labels, truth: Labels, class_count: int) -> Integers:
+    """Pixel counts, (K + 1, K + 1) for K change classes: true class by predicted class."""
+    size = class_count + 1
+    if predicted.shape != truth.shape:
+        raise ValueError(f"masks differ in shape: {predicted.shape} and {truth.shape}")
+    if max(predicted.max(initial=0), truth.max(initial=0)) >= size:
+        raise ValueError(f"a mask holds a class above {class_count}")
+    cells = truth.astype(np.int64).ravel() * size + predicted.ravel()
+    return np.bincount(cells, minlength=size * size).reshape(size, size)
+
+
+def change_f1(confusion: Integers) -> float:
+    """F1 of any change against none. It is 0 when nothing is predicted."""
+    return float(_any_change(confusion.astype(float))["f1"])
+
+
+def label_objects(changed: Flags) -> tuple[Integers, int]:
+    """Number the objects from 1, and count them. Pixels that share an edge are one object."""
+    return ndimage.label(changed)
+
+
+def object_counts(predicted: Labels, truth: Labels) -> tuple[int, int, int]:
+    """How many objects of any class were matched, were predicted, and are true."""
+    ours, predicted_count = label_objects(predicted > 0)
+    theirs, true_count = label_objects(truth > 0)
+    both = (ours > 0) & (theirs > 0)
+    links = ours[both].astype(np.int64) * (true_count + 1) + theirs[both]
+    links, shared = np.unique(links, return_counts=True)
+    our_ids, their_ids = np.divmod(links, true_count + 1)
+    areas = np.bincount(ours.ravel())[our_ids] + np.bincount(theirs.ravel())[their_ids]
+    return int(np.sum(shared > MATCH_IOU * (areas - shared))), predicted_count, true_count
+
+
+def pixel_tally(confusions: Integers, classes: Sequence[str]) -> Tally:
+    """From (pairs, K + 1, K + 1): scores of any change, of each class as ``name/f1``, and mIoU.
+
+    mIoU includes the unchanged class, as the papers have it, and skips a class that is neither
+    true nor predicted anywhere.
+    """
+
+    def formula(sums: Doubles) -> dict[str, Doubles]:
+        counts = sums.reshape(*sums.shape[:-1], *confusions.shape[1:])
+        true, predicted = counts.sum(axis=-1), counts.sum(axis=-2)
+        each = _detection(np.diagonal(counts, axis1=-2, axis2=-1), predicted, true)
+        miou = each["iou"].sum(axis=-1) / np.count_nonzero(true + predicted, axis=-1)
+        by_class = {
+            f"{name}/{measure}": scores[..., index]
+            for index, name in enumerate(classes, start=1)
+            for measure, scores in each.items()
+        }
+        return {**_any_change(counts), "miou": miou, **by_class}
+
+    return Tally(confusions.reshape(len(confusions), -1).astype(float), formula)
+
+
+def object_tally(counts: Integers) -> Tally:
+    """From (pairs, 3) of `object_counts`: precision, recall and F1 by object."""
+
+    def formula(sums: Doubles) -> dict[str, Doubles]:
+        scores = _detection(sums[..., 0], sums[..., 1], sums[..., 2])
+        return {f"object_{name}": scores[name] for name in ("precision", "recall", "f1")}
+
+    return Tally(counts.astype(float), formula)
+
+
+def _any_change(counts: Doubles) -> dict[str, Doubles]:
+    cells = (-2, -1)
+    return _detection(
+        counts[..., 1:, 1:].sum(axis=cells),
+        counts[..., :, 1:].sum(axis=cells),
+        counts[..., 1:, :].sum(axis=cells),
+    )
+
+
+def _detection(hits: Doubles, predicted: Doubles, true: Doubles) -> dict[str, Doubles]:
+    return {
+        "precision": percent(hits, predicted),
+        "recall": percent(hits, true),
+        "f1": percent(2 * hits, predicted + true),
+        "iou": percent(hits, predicted + true - hits),
+    }
