@@ -66,7 +66,7 @@ class Dataset:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """The change classes: those of ``dataset.toml``, or building and, if masks show it, road."""
+        """The change classes: those of ``dataset.toml``, or building and any road in the masks."""
         return self._legend.classes
 
     @cached_property

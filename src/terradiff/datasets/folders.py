@@ -35,7 +35,7 @@ class ImageFolder:
     def images(self) -> dict[str, list[Path]]:
         """The images by `pair_key`. More than one under a key is an ambiguity."""
         images = defaultdict(list)
-        for entry in children(self.path):
+        for entry in children(self.path) if self.path.is_dir() else ():
             if entry.suffix[1:].lower() in IMAGE_SUFFIXES:
                 images[pair_key(entry.name)].append(entry)
         return dict(images)
@@ -60,12 +60,13 @@ class PairFolders:
 
 
 def find_pair_folders(folder: Path) -> PairFolders | None:
-    """The ``A``, ``B`` and ``label`` folders directly inside ``folder``, if it has the first two."""
-    for earlier, later in _DATE_FOLDERS:
-        before, after = child(folder, earlier), child(folder, later)
-        if before and after:
+    """The ``A``, ``B`` and ``label`` folders directly inside ``folder``.
+
+    One date is enough, so that the other can be reported as missing.
+    """
+    for names in _DATE_FOLDERS:
+        before, after = (ImageFolder(child(folder, n) or folder / n.upper()) for n in names)
+        if before.images or after.images:
             masks = child(folder, *_MASK_FOLDERS)
-            return PairFolders(
-                ImageFolder(before), ImageFolder(after), ImageFolder(masks) if masks else None
-            )
+            return PairFolders(before, after, ImageFolder(masks) if masks else None)
     return None

@@ -55,7 +55,7 @@ def read_legend(path: Path) -> Legend:
                     f"gives {names[labels[code]]} and {name} the same colour",
                     "give each class its own",
                 )
-    return Legend(classes, {0: 0} | labels)
+    return Legend(classes, ({0: 0} | labels,))
 
 
 def _read_manifest(path: Path) -> _Manifest:

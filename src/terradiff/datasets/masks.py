@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,9 @@ from terradiff.errors import DatasetError
 Codes = NDArray[Any]
 """One number for each pixel, (H, W): a grey level or value as it is, a colour by `colour_code`."""
 
+Scheme = dict[int, int]
+"""For each known code: 0 if unchanged, or k for the k-th class."""
+
 _COLOURED = 1 << 24
 _JPEG_RINGING = 96
 """How far compression may move a black or white pixel."""
@@ -27,44 +31,48 @@ def colour_code(red: Any, green: Any, blue: Any) -> Any:
     return np.where((red == green) & (green == blue), red, packed)
 
 
+class UnknownColourError(DatasetError):
+    """A mask that can be read, but not understood."""
+
+
 @dataclass(frozen=True)
 class Legend:
     """Which colours mean which class."""
 
     classes: tuple[str, ...]
-    labels: dict[int, int]
-    """For each known code: 0 if unchanged, or k for the k-th class."""
+    schemes: tuple[Scheme, ...]
+    """A mask must keep to one: beside 1 or red, white may well mean "ignore" or "background"."""
 
     def read(self, path: Path) -> Labels:
         """A mask file as classes. A colour that the legend lacks is refused by name."""
         readings = _read_codes(path)
-        for codes in readings:
-            labels = np.zeros(codes.shape, np.uint8)
-            known = 0
-            for code, label in self.labels.items():
-                matches = codes == code
-                labels[matches] = label
-                known += np.count_nonzero(matches)
-            if known == codes.size:
+        for codes, scheme in product(readings, self.schemes):
+            areas = {code: codes == code for code in scheme}
+            if sum(map(np.count_nonzero, areas.values())) == codes.size:
+                labels = np.zeros(codes.shape, np.uint8)
+                for code, area in areas.items():
+                    labels[area] = scheme[code]
                 return labels
         raise self._unknown_colours(path, readings[0])
 
-    def _unknown_colours(self, path: Path, codes: Codes) -> DatasetError:
-        strangers = codes[~np.isin(codes, list(self.labels))]
+    def _unknown_colours(self, path: Path, codes: Codes) -> UnknownColourError:
+        strangers = min((codes[~np.isin(codes, list(each))] for each in self.schemes), key=len)
         unknown, counts = np.unique(strangers, return_counts=True)
         named = (f"{_name(unknown[i])} on {counts[i]:,} px" for i in np.argsort(-counts))
-        return DatasetError(
+        return UnknownColourError(
             path,
             f"has colours of no known class: {some_of(named)}",
             "repaint them, or list each class's colours under [classes] in dataset.toml",
         )
 
 
-_BUILDING = {0: 0} | dict.fromkeys((1, 255, 65535, int(colour_code(255, 0, 0))), 1)
-_ROAD = dict.fromkeys((128, int(colour_code(255, 255, 0))), 2)
+_RED, _YELLOW = int(colour_code(255, 0, 0)), int(colour_code(255, 255, 0))
+_BINARY = tuple({0: 0, code: 1} for code in (255, 1, 65535, _RED))
 
-BUILDINGS = Legend(("building",), _BUILDING)
-BUILDINGS_AND_ROADS = Legend(("building", "road"), _BUILDING | _ROAD)
+BUILDINGS = Legend(("building",), _BINARY)
+BUILDINGS_AND_ROADS = Legend(
+    ("building", "road"), ({0: 0, 255: 1, 128: 2}, {0: 0, _RED: 1, _YELLOW: 2}, *_BINARY)
+)
 """LEVIR-MCI's: white and grey in ``label``, red and yellow in ``label_rgb``."""
 
 
