@@ -1,0 +1,62 @@
+"""What a back end offers. Samplers and caption search are written once, over this."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from terradiff.arrays import Floats, Integers
+
+Call = Literal["encode", "denoise", "remember", "next_token"]
+"""A method of ``MaskApproxNet``, and the ONNX graph of the same name."""
+
+
+class Encoded(NamedTuple):
+    """N pairs of H × W pixels with K change classes; the deepest feature grid is h × w."""
+
+    diffimage: Floats
+    """(N, K, H, W) logits."""
+    condition: Floats
+    """The image half of the denoiser's input."""
+    probabilities: Floats
+    """(N, K, H, W): DiffImage's own mask."""
+    built: Floats
+    """(N, 1, H, W): the probability of built rather than removed."""
+    tile_change: Floats
+    """(N, 1, H / tile, W / tile) probabilities."""
+    context: Floats
+    """(N, C, h, w): the first part of the caption decoder's features."""
+
+
+class Denoised(NamedTuple):
+    probabilities: Floats
+    """(N, K, H, W): the estimate of the clean mask, in [0, 1]."""
+    features: Floats
+    """(N, C, h, w): the second part of the caption decoder's features."""
+
+
+class Backend(ABC):
+    @abstractmethod
+    def run(self, call: Call, *inputs: NDArray[Any]) -> list[Floats]: ...
+
+    def encode(self, before: NDArray[np.uint8], after: NDArray[np.uint8]) -> Encoded:
+        """Two (N, H, W, 3) stacks, with H and W multiples of the tile."""
+        return Encoded(*self.run("encode", before, after))
+
+    def denoise(self, noisy: Floats, alpha_bar: float, pairs: Encoded) -> Denoised:
+        """One pass of the denoiser over x_t, (N, K, H, W)."""
+        levels = np.full(len(noisy), alpha_bar, dtype=np.float32)
+        return Denoised(*self.run("denoise", noisy, levels, pairs.condition, pairs.diffimage))
+
+    def remember(self, features: Floats) -> Floats:
+        """One tile's (C, h, w) → its keys and values, (layers, 2, 1, heads, h·w, d)."""
+        return self.run("remember", features[None])[0]
+
+    def next_token(self, last: Integers, memory: Floats, past: Floats) -> tuple[Floats, Floats]:
+        """B beams' last tokens → log-probabilities (B, tokens), and ``past`` one token longer.
+
+        ``past`` caches keys and values, (layers, 2, B, heads, T, d).
+        """
+        log_probabilities, longer = self.run("next_token", last, memory, past)
+        return log_probabilities, longer

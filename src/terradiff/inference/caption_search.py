@@ -1,0 +1,48 @@
+"""Finding the decoder's sentence, one token at a time."""
+
+import numpy as np
+
+from terradiff.arrays import Floats
+from terradiff.inference.backend import Backend
+from terradiff.inference.vocabulary import CHANGED, END, MAX_WORDS, SAME, START
+
+
+def search_caption(backend: Backend, features: Floats, beams: int) -> tuple[bool, list[int]]:
+    """One tile's features → whether it changed, and the sentence's tokens.
+
+    The verdict is settled first. Unchanged ground has five sentences and changed ground thousands,
+    so a search over both would favour "no change" whatever the odds.
+    """
+    memory = backend.remember(features)
+    verdicts, past = backend.next_token(np.array([START]), memory, memory[..., :0, :])
+    changed = bool(verdicts[0, CHANGED] > verdicts[0, SAME])
+    return changed, beam_search(backend, memory, past, CHANGED if changed else SAME, beams)
+
+
+def beam_search(
+    backend: Backend, memory: Floats, past: Floats, first: int, beams: int
+) -> list[int]:
+    """The sentence after ``first`` with the best mean log-probability. One beam is greedy search.
+
+    A beam that ends keeps its place, so the search narrows until every beam has ended.
+    """
+    sentences = np.array([[first]])
+    scores = np.zeros(1, dtype=np.float32)
+    ended: list[tuple[float, list[int]]] = []
+    for length in range(1, MAX_WORDS + 2):
+        log_probabilities, past = backend.next_token(sentences[:, -1], memory, past)
+        totals = scores[:, None] + log_probabilities
+        totals[:, : END + (length == 1)] = -np.inf  # No special token, and no empty sentence.
+        if length > MAX_WORDS:
+            totals[:, END + 1 :] = -np.inf
+
+        best = np.argsort(-totals, axis=None, kind="stable")[: beams - len(ended)]
+        parents, tokens = np.unravel_index(best[np.isfinite(totals.flat[best])], totals.shape)
+        ends = tokens == END
+        ended += [(totals[at, END] / length, sentences[at, 1:].tolist()) for at in parents[ends]]
+        parents, tokens = parents[~ends], tokens[~ends]
+        if not len(parents):
+            break
+        sentences = np.column_stack([sentences[parents], tokens])
+        scores, past = totals[parents, tokens], past[:, :, parents]
+    return max(ended)[1]

@@ -1,0 +1,41 @@
+"""``model.json``: all that is needed to run a model, apart from its weights and graphs."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+
+from terradiff.inference.schedule import Schedule
+
+FORMAT_VERSION = 1
+
+
+class ModelCard(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format_version: int = FORMAT_VERSION
+    name: str
+    terms: str
+    """The terms of use that the weights inherit from their training data."""
+    gsd: PositiveFloat
+    """Metres per pixel at which the model works."""
+    tile: PositiveInt
+    """Side in pixels of the ground that one caption describes."""
+    classes: tuple[str, ...] = Field(min_length=1)
+    """The change classes. Label k in a mask is ``classes[k - 1]``."""
+    steps: PositiveInt
+    """Denoising steps, unless the user chooses."""
+    beams: PositiveInt
+    """Width of the caption search; 1 is greedy."""
+    schedule: Schedule
+    signal: PositiveFloat
+    """Masks are coded as ±signal."""
+    no_change_caption: str = ""
+    """What the decoder says of a tile in which nothing changed."""
+    words: tuple[str, ...]
+    """The vocabulary. A model that was trained on masks alone has none."""
+    network: dict[str, Any]
+    """The ``NetworkConfig``, which only torch needs."""
+    graph_weights: dict[str, tuple[str, ...]] = {}
+    """The weights that each graph reads."""
+    sha256: dict[str, str] = {}
+    """Each other file's hash, by which damage is found."""

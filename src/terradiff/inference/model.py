@@ -1,0 +1,143 @@
+"""A trained model, ready to map a window and to describe a tile."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from terradiff.arrays import Floats, Labels, Rgb
+from terradiff.errors import SettingsError
+from terradiff.extras import require_extra
+from terradiff.inference.backend import Backend, Denoised, Encoded
+from terradiff.inference.caption_search import search_caption
+from terradiff.inference.card import ModelCard
+from terradiff.inference.model_files import WEIGHTS, read_model
+from terradiff.inference.noise import noise_at
+from terradiff.inference.results import Caption, Detection
+from terradiff.inference.samplers import ddim, ddpm
+from terradiff.inference.sampling import Sampling
+from terradiff.inference.vocabulary import Vocabulary
+
+Origin = tuple[int, int]
+
+
+class Model:
+    def __init__(self, card: ModelCard, backend: Backend) -> None:
+        self.card = card
+        self._backend = backend
+        self._vocabulary = Vocabulary(card.words)
+
+    @property
+    def sha256(self) -> str:
+        """The hash of the weights."""
+        return self.card.sha256[WEIGHTS]
+
+    def detect(
+        self, before: Rgb, after: Rgb, sampling: Sampling, origin: Origin = (0, 0)
+    ) -> Detection:
+        """Map a window of any size on the model's grid; ``origin`` is its (row, column) there."""
+        return self.detect_batch([before], [after], sampling, [origin])[0]
+
+    def detect_batch(
+        self,
+        befores: Sequence[Rgb],
+        afters: Sequence[Rgb],
+        sampling: Sampling,
+        origins: Sequence[Origin],
+    ) -> list[Detection]:
+        """Map windows of one size together. Each gets what it would get alone."""
+        steps = self.steps_of(sampling)
+        height, width = befores[0].shape[:2]
+        pairs = self._backend.encode(self._padded(befores), self._padded(afters))
+        # With no steps the mask is DiffImage's, but captions still need the denoiser's features.
+        first = self._sample(pairs, max(steps, 1), (sampling.seed, 0), origins)
+        probabilities = pairs.probabilities
+        if steps:
+            others = (
+                self._sample(pairs, steps, (sampling.seed, index), origins).probabilities
+                for index in range(1, sampling.samples)
+            )
+            probabilities = sum(others, start=first.probabilities) / sampling.samples
+
+        probabilities = probabilities[:, :, :height, :width]
+        any_change = probabilities.sum(axis=1).clip(max=1)
+        is_one_tile = max(height, width) <= self.card.tile
+        features = np.concatenate([pairs.context, first.features], axis=1) if is_one_tile else None
+        return [
+            Detection(
+                labels=_labels(probabilities[index], any_change[index]),
+                probability=any_change[index],
+                built=pairs.built[index, 0, :height, :width],
+                tile_change=pairs.tile_change[index, 0],
+                features=None if features is None else features[index],
+            )
+            for index in range(len(befores))
+        ]
+
+    def describe(self, detection: Detection) -> Caption:
+        """Caption a detection of at most one tile."""
+        if detection.features is None:
+            raise ValueError("only a detection of at most one tile can be described")
+        if not self.card.words:
+            return Caption("", changed=bool(detection.labels.any()))
+        changed, tokens = search_caption(self._backend, detection.features, self.card.beams)
+        return Caption(self._vocabulary.decode(tokens), changed)
+
+    def steps_of(self, sampling: Sampling) -> int:
+        """The denoising steps that ``sampling`` means for this model."""
+        steps = self.card.steps if sampling.steps is None else sampling.steps
+        if steps > (most := self.card.schedule.timesteps):
+            raise SettingsError("--steps", f"this model has only {most} timesteps", "give fewer")
+        return steps
+
+    def _padded(self, images: Sequence[Rgb]) -> NDArray[np.uint8]:
+        height, width = (side + -side % self.card.tile for side in images[0].shape[:2])
+        padded = np.zeros((len(images), height, width, 3), dtype=np.uint8)
+        for slot, image in zip(padded, images, strict=True):
+            slot[: image.shape[0], : image.shape[1]] = image
+        return padded
+
+    def _sample(
+        self, pairs: Encoded, steps: int, key: tuple[int, int], origins: Sequence[Origin]
+    ) -> Denoised:
+        """Run the reverse process from pure noise, and give the denoiser's last pass."""
+        _, classes, height, width = pairs.diffimage.shape
+        passes: list[Denoised] = []
+
+        def noise(draw: int) -> Floats:
+            shape = (classes, height, width)
+            return np.stack([noise_at((*key, draw), origin, shape) for origin in origins])
+
+        def denoise(noisy: Floats, alpha_bar: float) -> Floats:
+            passes[:] = [self._backend.denoise(noisy, alpha_bar, pairs)]
+            return self.card.signal * (2 * passes[0].probabilities - 1)
+
+        sampler = ddpm if steps == self.card.schedule.timesteps else ddim
+        sampler(denoise, noise, self.card.schedule.sampling_levels(steps))
+        return passes[0]
+
+
+def _labels(probabilities: Floats, any_change: Floats) -> Labels:
+    """(K, H, W) → the likeliest class wherever a change is likelier than none."""
+    changed = any_change > 0.5
+    labels = np.zeros(changed.shape, dtype=np.uint8)
+    labels[changed] = probabilities[:, changed].argmax(axis=0) + 1
+    return labels
+
+
+def load_model(name: str | Path | None = None, device: str = "cpu") -> Model:
+    """Open a model folder, a run folder or a Hugging Face id; by default, the bundled model."""
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", device):
+        raise SettingsError(f"--device {device}", "is unknown", "give cpu, cuda or cuda:N")
+    files = read_model(name)
+    if device == "cpu":
+        from terradiff.inference.onnx_backend import OnnxBackend
+
+        return Model(files.card, OnnxBackend(files))
+
+    require_extra(f"--device {device}", "train", "torch")
+    from terradiff.inference.torch_backend import TorchBackend, cuda_device, network_of
+
+    return Model(files.card, TorchBackend(network_of(files).to(cuda_device(device))))

@@ -1,0 +1,51 @@
+"""The ONNX Runtime back end, which a plain install uses."""
+
+import os
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from terradiff.arrays import Floats
+from terradiff.inference.backend import Backend, Call
+from terradiff.inference.model_files import ModelFiles
+
+_ERRORS_ONLY = 3
+
+
+def thread_count() -> int:
+    """``OMP_NUM_THREADS`` if set, else the cores that this process may use."""
+    requested = os.environ.get("OMP_NUM_THREADS", "")
+    if requested.isdecimal() and int(requested):
+        return int(requested)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class OnnxBackend(Backend):
+    def __init__(self, files: ModelFiles) -> None:
+        self._files = files
+        self._sessions: dict[Call, tuple[onnxruntime.InferenceSession, list[str]]] = {}
+
+    def run(self, call: Call, *inputs: NDArray[Any]) -> list[Floats]:
+        if call not in self._sessions:
+            session = self._open(call)
+            self._sessions[call] = session, [entry.name for entry in session.get_inputs()]
+        session, names = self._sessions[call]
+        return session.run(None, dict(zip(names, inputs, strict=True)))
+
+    def _open(self, call: Call) -> onnxruntime.InferenceSession:
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = _ERRORS_ONLY
+        options.intra_op_num_threads = thread_count() if call in ("encode", "denoise") else 1
+        # Each graph has its own threads, which must not spin while another graph runs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+
+        # The graphs hold no weights. ONNX Runtime copies these while the session opens.
+        names = self._files.card.graph_weights[call]
+        weights = [self._files.weights[name].astype(np.float32) for name in names]
+        values = [onnxruntime.OrtValue.ortvalue_from_numpy(weight) for weight in weights]
+        options.add_external_initializers(list(names), values)
+        return onnxruntime.InferenceSession(
+            self._files.graphs[call], options, providers=["CPUExecutionProvider"]
+        )

@@ -1,0 +1,46 @@
+"""The torch back end: the reference for the ONNX graphs, and what runs on a GPU."""
+
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+
+from terradiff.arrays import Floats
+from terradiff.errors import SettingsError
+from terradiff.inference.backend import Backend, Call
+from terradiff.inference.model_files import ModelFiles
+from terradiff.inference.vocabulary import Vocabulary
+from terradiff.network.config import NetworkConfig
+from terradiff.network.net import MaskApproxNet
+
+
+def network_of(files: ModelFiles) -> MaskApproxNet:
+    """A stored model as a single-precision network on the CPU, ready to run."""
+    card = files.card
+    config = NetworkConfig.model_validate(card.network)
+    network = MaskApproxNet(config, len(card.classes), len(Vocabulary(card.words)))
+    network.load_state_dict({name: torch.tensor(array) for name, array in files.weights.items()})
+    return network.eval()
+
+
+def cuda_device(name: str) -> torch.device:
+    """``cuda`` or ``cuda:N``, if there is such a GPU."""
+    device = torch.device(name)
+    if (device.index or 0) >= torch.cuda.device_count():
+        raise SettingsError(
+            f"--device {name}",
+            f"torch sees {torch.cuda.device_count()} CUDA devices",
+            "use --device cpu, or install a CUDA build of torch and its driver",
+        )
+    return device
+
+
+class TorchBackend(Backend):
+    def __init__(self, network: MaskApproxNet) -> None:
+        self._network = network
+        self._device = next(network.parameters()).device
+
+    @torch.inference_mode()
+    def run(self, call: Call, *inputs: NDArray[Any]) -> list[Floats]:
+        tensors = (torch.tensor(array, device=self._device) for array in inputs)
+        return [output.float().cpu().numpy() for output in getattr(self._network, call)(*tensors)]

@@ -1,0 +1,68 @@
+"""The whole network, and the four calls that a back end makes on it."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from terradiff.network.captioner import Captioner
+from terradiff.network.coding import class_probabilities
+from terradiff.network.config import NetworkConfig
+from terradiff.network.denoiser import STRIDES, Denoiser
+from terradiff.network.encoder import Encoder
+
+IMAGENET_MEAN = (123.675, 116.28, 103.53)
+IMAGENET_DEVIATION = (58.395, 57.12, 57.375)
+
+MASK_CELLS = 4
+"""Each cell that captions attend to holds its part of the sampled mask as 4 × 4 values."""
+
+
+def normalised(images: Tensor) -> Tensor:
+    """8-bit (N, H, W, 3) → float (N, 3, H, W), as ImageNet weights expect."""
+    mean = torch.tensor(IMAGENET_MEAN, device=images.device)
+    deviation = torch.tensor(IMAGENET_DEVIATION, device=images.device)
+    return ((images.float() - mean) / deviation).permute(0, 3, 1, 2)
+
+
+class MaskApproxNet(nn.Module):
+    """``inference.backend.Backend`` gives the shapes of each call's arguments and results."""
+
+    def __init__(self, config: NetworkConfig, class_count: int, token_count: int) -> None:
+        super().__init__()
+        self.config = config
+        self.class_count = class_count
+        self.encoder = Encoder(config, class_count)
+        self.denoiser = Denoiser(config, class_count)
+        feature_width = self.encoder.context_width + config.denoiser_widths[-1] + MASK_CELLS**2
+        self.captioner = Captioner(config, feature_width, token_count)
+
+    def encode(self, before: Tensor, after: Tensor) -> tuple[Tensor, ...]:
+        before, after = normalised(before), normalised(after)
+        encoding = self.encoder(before, after)
+        return (
+            encoding.diffimage,
+            self.denoiser.condition(before, after, encoding.diffimage),
+            class_probabilities(encoding.diffimage),
+            encoding.built.sigmoid(),
+            encoding.tile_change.sigmoid(),
+            encoding.context,
+        )
+
+    def denoise(
+        self, noisy: Tensor, alpha_bar: Tensor, condition: Tensor, diffimage: Tensor
+    ) -> tuple[Tensor, ...]:
+        output, bottleneck = self.denoiser(noisy, alpha_bar, condition, diffimage)
+        probabilities = self.denoiser.coding.probabilities(output, noisy, alpha_bar)
+        stride = self.config.deepest_stride
+        mask = F.avg_pool2d(probabilities.sum(dim=1, keepdim=True), stride // MASK_CELLS)
+        features = [
+            F.avg_pool2d(bottleneck, stride // STRIDES[-1]),
+            F.pixel_unshuffle(mask, MASK_CELLS),
+        ]
+        return probabilities, torch.cat(features, dim=1)
+
+    def remember(self, features: Tensor) -> tuple[Tensor, ...]:
+        return (self.captioner.remember(features),)
+
+    def next_token(self, last: Tensor, memory: Tensor, past: Tensor) -> tuple[Tensor, ...]:
+        return self.captioner.next_token(last, memory, past)
