@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from terradiff.metrics.tally import Doubles, Tally, mean_tally
+from terradiff.metrics.tally import Doubles, Tally, combine, mean_tally
 
 Sentence = Sequence[str]
 Ngram = tuple[str, ...]
@@ -21,8 +21,7 @@ def caption_scores(
     candidates: Sequence[Sentence], references: Sequence[Sequence[Sentence]]
 ) -> dict[str, float]:
     """``bleu1`` to ``bleu4``, ``rouge_l`` and ``cider_d`` of one candidate for each pair."""
-    tallies = Corpus(references).tallies(candidates)
-    return {name: score for tally in tallies for name, score in tally.scores().items()}
+    return Corpus(references).tally(candidates).scores()
 
 
 class Corpus:
@@ -45,7 +44,7 @@ class Corpus:
         }
         self._norms: dict[Ngram, list[float]] = {}
 
-    def tallies(self, candidates: Sequence[Sentence]) -> tuple[Tally, Tally, Tally]:
+    def tally(self, candidates: Sequence[Sentence]) -> Tally:
         """The BLEU, ROUGE-L and CIDEr-D statistics of each pair's candidate."""
         cases = list(zip(map(tuple, candidates), self._references, strict=True))
         # Unchanged pairs all share their references, and mostly their candidate.
@@ -54,11 +53,8 @@ class Corpus:
             for case in set(cases)
         }
         rows = np.array([distinct[case] for case in cases], float).reshape(-1, 2 * ORDERS + 4)
-        return (
-            Tally(rows[:, :-2], _bleu),
-            mean_tally("rouge_l", rows[:, -2]),
-            mean_tally("cider_d", rows[:, -1]),
-        )
+        rouge, cider = mean_tally("rouge_l", rows[:, -2]), mean_tally("cider_d", rows[:, -1])
+        return combine([Tally(rows[:, :-2], _bleu), rouge, cider])
 
     def _cider_d(self, candidate: Ngram, references: Sequence[Ngram]) -> float:
         total = 0.0

@@ -9,7 +9,7 @@ import numpy as np
 from terradiff.arrays import Flags, Labels
 from terradiff.metrics.claims import KIND_OF, Claims, Range
 from terradiff.metrics.masks import label_objects
-from terradiff.metrics.tally import Tally, mean_tally
+from terradiff.metrics.tally import Tally, combine, mean_tally
 
 Verdicts = Mapping[str, bool | None]
 """Right or wrong about each fact; None where there is nothing to check."""
@@ -33,12 +33,10 @@ def check_facts(claims: Claims, references: Sequence[Claims], changed: bool) -> 
     }
 
 
-def fact_tallies(verdicts: Sequence[Verdicts]) -> list[Tally]:
+def fact_tally(verdicts: Sequence[Verdicts]) -> Tally:
     """For each fact, the share of the pairs that could be checked which are right."""
-    return [
-        mean_tally(fact, np.array([verdict[fact] for verdict in verdicts], float))
-        for fact in verdicts[0]
-    ]
+    columns = {fact: np.array([each[fact] for each in verdicts], float) for fact in verdicts[0]}
+    return combine([mean_tally(fact, column) for fact, column in columns.items()])
 
 
 def _names_the_objects(claims: Claims, references: Sequence[Claims]) -> bool | None:
@@ -114,7 +112,8 @@ def contradictions(claims: Claims, evidence: Evidence) -> list[str]:
     everything that the mask shows.
     """
     if not claims.changed:
-        return ["says that nothing changed, but the mask shows a change"] * evidence.noticeable
+        missed = "says that nothing changed, but the mask shows a change"
+        return [missed] if evidence.noticeable else []
     buildings = evidence.buildings
     if buildings is None or "building" not in claims.objects:
         return []

@@ -4,7 +4,7 @@ Every score here is a function of sums over pairs. Resampling the pairs is then 
 and no sentence or mask is looked at twice.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +22,21 @@ class Tally:
 
     def scores(self) -> dict[str, float]:
         return {name: float(score) for name, score in self.formula(self.rows.sum(axis=0)).items()}
+
+    def pair_scores(self) -> Mapping[str, Doubles]:
+        """Each score of each pair on its own."""
+        return self.formula(self.rows)
+
+
+def combine(tallies: Sequence[Tally]) -> Tally:
+    """Several tallies of the same pairs as one."""
+    ends = np.cumsum([tally.rows.shape[1] for tally in tallies])
+
+    def formula(sums: Doubles) -> dict[str, Doubles]:
+        parts = zip(tallies, np.split(sums, ends[:-1], axis=-1), strict=True)
+        return {name: score for tally, part in parts for name, score in tally.formula(part).items()}
+
+    return Tally(np.hstack([tally.rows for tally in tallies]), formula)
 
 
 def percent(part: Doubles, whole: Doubles, empty: float = 0.0) -> Doubles:

@@ -1,0 +1,1 @@
+"""Predicting a split, and reports, tables and galleries of how well it went."""

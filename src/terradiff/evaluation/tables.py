@@ -1,0 +1,162 @@
+"""A report as text for the terminal, or as Markdown or LaTeX tables for a paper."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from terradiff.evaluation.report import Comparison, Report
+from terradiff.metrics.significance import CONFIDENCE, Estimate
+
+_CAPTION_SCORES = {
+    **{f"bleu{order}": f"BLEU-{order}" for order in range(1, 5)},
+    "meteor": "METEOR",
+    "rouge_l": "ROUGE-L",
+    "cider_d": "CIDEr-D",
+}
+_FACTS = {
+    "change": "Any change",
+    "objects": "Objects",
+    "direction": "Direction",
+    "count": "Count",
+    "place": "Place",
+    "own_mask": "Own mask",
+    "true_mask": "True mask",
+}
+_PIXEL_SCORES = {"precision": "Precision", "recall": "Recall", "f1": "F1", "iou": "IoU"}
+_MASK_SCORES = {**_PIXEL_SCORES, "miou": "mIoU", "object_f1": "F1 by object"}
+_UNDEFINED = "n/a"
+
+_LATEX_ESCAPES = str.maketrans(
+    {
+        **{sign: "\\" + sign for sign in "&%$#_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "|": r"\textbar{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+    }
+)
+
+
+@dataclass(frozen=True)
+class _Table:
+    title: str
+    rows: Sequence[Sequence[str]]
+    """The header, then a row for each system. The first cell of a row is its label."""
+
+
+def render(result: Report | Comparison, style: str = "text") -> str:
+    """``style`` is ``text``, ``markdown`` or ``latex``."""
+    layout = {"text": _text, "markdown": _markdown, "latex": _latex}[style]
+    return "\n\n".join(layout(list(_tables(result)), _footnotes(result))) + "\n"
+
+
+def _reports(result: Report | Comparison) -> dict[str, Report]:
+    if isinstance(result, Comparison):
+        return {"A": result.first, "B": result.second}
+    return {"System": result}
+
+
+def _tables(result: Report | Comparison) -> Iterator[_Table]:
+    reports = _reports(result).values()
+    for section, title, labels in _contents(next(iter(reports))):
+        if all(section in report.sections for report in reports):
+            header = ["", *labels.values()]
+            yield _Table(title, [header, *_rows(result, section, list(labels))])
+
+
+def _contents(report: Report) -> Iterator[tuple[str, str, Mapping[str, str]]]:
+    """Each table's section, title, and the labels of its scores."""
+    pairs = {section: f"{len(tally.rows):,}" for section, tally in report.sections.items()}
+    for section in ("all", "changed"):
+        yield section, f"Captions, {section} pairs ({pairs.get(section)})", _CAPTION_SCORES
+    facts = {fact: label for fact, label in _FACTS.items() if report.checked.get(fact)}
+    yield "facts", "Facts, % of the checked captions that are right", facts
+    yield "masks", f"Masks, any change, all pairs ({pairs.get('masks')})", _MASK_SCORES
+    for name in report.classes if len(report.classes) > 1 else ():
+        labels = {f"{name}/{score}": label for score, label in _PIXEL_SCORES.items()}
+        yield "masks", f"Masks, {name}", labels
+
+
+def _rows(result: Report | Comparison, section: str, names: Sequence[str]) -> Iterator[list[str]]:
+    for label, report in _reports(result).items():
+        yield from _estimate_rows(label, [report.scores[section][name] for name in names])
+        if section == "facts":
+            yield ["Checked", *(f"{report.checked[name]:,}" for name in names)]
+    if isinstance(result, Comparison):
+        gaps = [result.differences[section][name] for name in names]
+        yield from _estimate_rows("A - B", gaps)
+        yield ["p", *(_cell(gap.p, digits=3) for gap in gaps)]
+    yield ["No change", *(_cell(report.baseline[section][name]) for name in names)]
+
+
+def _estimate_rows(label: str, scores: Sequence[Estimate]) -> Iterator[list[str]]:
+    yield [label, *(_cell(score.value) for score in scores)]
+    spans = ("" if math.isnan(s.low) else f"[{s.low:.1f}, {s.high:.1f}]" for s in scores)
+    yield [f"{CONFIDENCE}% interval", *spans]
+
+
+def _cell(value: float, digits: int = 2) -> str:
+    return _UNDEFINED if math.isnan(value) else f"{value:.{digits}f}"
+
+
+def _footnotes(result: Report | Comparison) -> list[str]:
+    reports = _reports(result)
+    lines = []
+    for label, report in reports.items():
+        variety = report.distinct_captions
+        lines.append(
+            f"{label}: {report.system}" + f"; distinct captions: {variety:,}" * (variety > 0)
+        )
+    answers = [f'"{report.baseline_caption}"'] * ("all" in report.sections)
+    answers += ["an empty mask"] * ("masks" in report.sections)
+    lines.append(f"No change: always {' and '.join(answers)}")
+    lines += dict.fromkeys(f"Signature: {report.signature}" for report in reports.values())
+    lines += dict.fromkeys(note for report in reports.values() for note in report.notes)
+    return lines
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[list[str]]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [[label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])] for label, *cells in rows]
+
+
+def _text(tables: Sequence[_Table], footnotes: Sequence[str]) -> Iterator[str]:
+    for table in tables:
+        # One score a line suits a terminal's width.
+        rows = _aligned(list(zip(*table.rows, strict=True)))
+        yield "\n".join([table.title, *("  " + "  ".join(row) for row in rows)])
+    yield "\n".join(footnotes)
+
+
+def _markdown(tables: Sequence[_Table], footnotes: Sequence[str]) -> Iterator[str]:
+    for table in tables:
+        header, *body = _aligned(table.rows)
+        rule = ["-" * len(header[0]), *("-" * (len(cell) - 1) + ":" for cell in header[1:])]
+        yield f"**{_escape_markdown(table.title)}**"
+        yield "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
+    yield "\n".join(f"- {_escape_markdown(line)}" for line in footnotes)
+
+
+def _escape_markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>&]", r"\\\g<0>", text)
+
+
+def _latex(tables: Sequence[_Table], footnotes: Sequence[str]) -> Iterator[str]:
+    yield r"% Needs \usepackage{booktabs}."
+    for table in tables:
+        cells = [[cell.translate(_LATEX_ESCAPES) for cell in row] for row in table.rows]
+        header, *body = (" & ".join(row) + r" \\" for row in _aligned(cells))
+        yield "\n".join(
+            [
+                r"\begin{table*}\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+                rf"\caption{{{table.title.translate(_LATEX_ESCAPES)}}}",
+                rf"\begin{{tabular}}{{l{'r' * (len(cells[0]) - 1)}}}",
+                *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+                r"\end{tabular}",
+                r"\end{table*}",
+            ]
+        )
+    yield "\n".join(line.translate(_LATEX_ESCAPES) + r"\par" for line in footnotes)
