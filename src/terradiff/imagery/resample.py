@@ -17,14 +17,13 @@ def resize_labels(labels: Labels, shape: tuple[int, int]) -> Labels:
     """Resize to (height, width), giving each pixel the label that covers most of it."""
     if labels.shape == shape:
         return labels
+    size = shape[::-1]
     present = np.flatnonzero(np.bincount(labels.ravel())).astype(np.uint8)
-    cover = np.stack(
-        [
-            Image.fromarray(np.float32(labels == label)).resize(shape[::-1], Image.Resampling.BOX)
-            for label in present
-        ]
-    )
-    # Halving ties along every edge at an odd offset. Alternating the winner keeps areas true.
-    rows, cols = np.indices(shape, sparse=True)
-    lowest, highest = present[cover.argmax(axis=0)], present[::-1][cover[::-1].argmax(axis=0)]
-    return np.where((rows + cols) % 2 == 0, lowest, highest)
+    nearest = np.array(Image.fromarray(labels).resize(size, Image.Resampling.NEAREST))
+    cover = [
+        np.array(Image.fromarray(np.float32(labels == label)).resize(size, Image.Resampling.BOX))
+        # Halving ties along many edges. Giving every tie to one label would bias areas.
+        + 1e-3 * (nearest == label)
+        for label in present
+    ]
+    return present[np.argmax(cover, axis=0)]

@@ -1,0 +1,73 @@
+"""Moving points between coordinate systems, and measuring the ground in them."""
+
+from functools import lru_cache
+
+import numpy as np
+import pyproj
+from affine import Affine
+from pyproj.exceptions import ProjError
+from rasterio.crs import CRS
+
+from terradiff.errors import ImageError
+from terradiff.imagery.layer import Points, Projection
+
+LONLAT = CRS.from_epsg(4326)
+LOCAL_METRES = CRS.from_wkt('LOCAL_CS["Unknown",UNIT["metre",1]]')
+"""Stands for the coordinates of world files that name no CRS."""
+
+_TRUE_TO_SCALE = 0.002
+"""UTM and national grids are this close to the ground, so that their metres count as true."""
+
+
+def projection(source: CRS, target: CRS, name: str) -> Projection:
+    """A function from (..., 2) of x and y in one CRS to the other. ``name`` is for messages."""
+    if source == target:
+        return lambda points: points
+    try:
+        transformer = _transformer(source.to_wkt(version="WKT2"), target.to_wkt(version="WKT2"))
+    except ProjError as error:
+        raise ImageError(
+            name,
+            "its coordinate system cannot be converted to that of the other inputs",
+            "assign each its true CRS, for example with gdal_edit -a_srs or in QGIS",
+        ) from error
+    return lambda points: np.stack(transformer.transform(points[..., 0], points[..., 1]), axis=-1)
+
+
+def apply(transform: Affine, points: Points) -> Points:
+    return np.stack(transform @ (points[..., 0], points[..., 1]), axis=-1)
+
+
+def could_be_lonlat(points: Points) -> bool:
+    return bool((np.abs(points) <= (360, 90)).all())
+
+
+def utm_zone(crs: CRS, point: Points, name: str) -> CRS:
+    """The WGS 84 UTM zone that holds a point."""
+    longitude, latitude = projection(crs, LONLAT, name)(point)
+    return CRS.from_epsg((32601 if latitude >= 0 else 32701) + int((longitude + 180) % 360 // 6))
+
+
+def metres_per_unit(crs: CRS, point: Points) -> Points:
+    """The ground length of one unit of x and of one of y at a point. NaN if it is off the globe.
+
+    The two multiply to the true area, also where the projection's axes are skewed.
+    """
+    system = pyproj.CRS.from_wkt(crs.to_wkt(version="WKT2"))
+    nominal = np.full(2, system.axis_info[0].unit_conversion_factor)
+    ellipsoid = system.get_geod()
+    if ellipsoid is None or system.geodetic_crs is None:
+        return nominal
+    step = 1e-4 if system.is_geographic else 10 / nominal[0]
+    to_angles = _transformer(system.to_wkt(), system.geodetic_crs.to_wkt())
+    degrees = np.degrees(system.geodetic_crs.axis_info[0].unit_conversion_factor)
+    x, y = (point + np.array([(0, 0), (step, 0), (0, step)])).T
+    lon, lat = np.array(to_angles.transform(x, y)) * degrees
+    bearings, _, lengths = ellipsoid.inv(lon[[0, 0]], lat[[0, 0]], lon[1:], lat[1:])
+    true = lengths / step * np.sqrt(abs(np.sin(np.radians(bearings[0] - bearings[1]))))
+    return nominal if np.abs(true / nominal - 1).max() < _TRUE_TO_SCALE else true
+
+
+@lru_cache(maxsize=32)
+def _transformer(source_wkt: str, target_wkt: str) -> pyproj.Transformer:
+    return pyproj.Transformer.from_crs(source_wkt, target_wkt, always_xy=True)

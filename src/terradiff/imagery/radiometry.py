@@ -1,0 +1,71 @@
+"""Bringing 16-bit and floating-point values to the 8-bit look that the model was trained on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from terradiff.arrays import Floats, Rgb
+from terradiff.imagery.raster import Values
+
+_FULL_SCALES = (1, 255, 1023, 4095, 10_000, 65_535)
+"""The usual values of white: a fraction, 8, 10 and 12 bits, scaled reflectance, and 16 bits."""
+
+_PERCENTILES = (1, 50, 99)
+_TYPICAL_LEVELS = (18, 90, 210)
+"""Where those percentiles lie in a typical 8-bit aerial scene."""
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """For each band, ``255 × ((value − black) / (white − black)) ** gamma``."""
+
+    black: Floats
+    white: Floats
+    gamma: float = 1.0
+
+    def apply(self, values: Values) -> Rgb:
+        """Stretch (..., bands). NaN becomes black."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            levels = (values.astype(np.float32) - self.black) / (self.white - self.black)
+        np.fmin(np.fmax(levels, 0, out=levels), 1, out=levels)
+        if self.gamma != 1:
+            levels **= self.gamma
+        return (levels * 255 + 0.5).astype(np.uint8)
+
+
+def fit_stretch(sample: Values) -> Stretch:
+    """Fit to (N, bands) values that were drawn from the whole scene.
+
+    A picture that is already well exposed on a usual scale, such as a 16-bit copy of an 8-bit
+    one, is only divided by that scale. Raw sensor values and reflectance are stretched.
+    """
+    count = sample.shape[1]
+    sample = sample.astype(np.float32) if sample.size else np.zeros((1, count), np.float32)
+    if (scale := _full_scale(sample)) is not None:
+        return Stretch(np.zeros(count, np.float32), np.full(count, scale, np.float32))
+    low, middle, high = np.percentile(sample, _PERCENTILES, axis=0)
+    # A band that is flat but for a few pixels has no spread of its own to go by.
+    spread = np.where(high > low, high - low, max(float(np.ptp(sample)), float(high.max()), 1e-6))
+    dark, grey, bright = np.array(_TYPICAL_LEVELS) / 255
+    # Linear values put the median low between the extremes. Choose the gamma that lifts it.
+    gammas = np.linspace(1, 0.45, 12)
+    medians = (grey ** (1 / gammas) - dark ** (1 / gammas)) / (
+        bright ** (1 / gammas) - dark ** (1 / gammas)
+    )
+    gamma = float(gammas[np.abs(medians - np.mean((middle - low) / spread)).argmin()])
+    span = spread / (bright ** (1 / gamma) - dark ** (1 / gamma))
+    black = low - span * dark ** (1 / gamma)
+    return Stretch(black.astype(np.float32), (black + span).astype(np.float32), gamma)
+
+
+def _full_scale(sample: Floats) -> int | None:
+    """The usual scale on which the sample is a well-exposed picture, if there is one."""
+    low, middle, high = np.percentile(sample, (0.1, 50, 99.9))
+    # Resampling overshoots black and white a little.
+    scale = next((scale for scale in _FULL_SCALES if high <= 1.05 * scale), None)
+    if scale is None or low < -0.05 * scale:
+        return None
+    if low == high:
+        return scale
+    exposed = middle >= 0.15 * scale and high >= 0.4 * scale and high - low >= 0.2 * scale
+    return scale if exposed else None

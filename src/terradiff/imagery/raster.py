@@ -1,0 +1,138 @@
+"""What every source of pixels offers, and the one that is held in memory."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import numpy as np
+from affine import Affine
+from numpy.typing import ArrayLike, NDArray
+
+from terradiff.arrays import Flags, Rgb
+from terradiff.errors import ImageError
+
+if TYPE_CHECKING:
+    from rasterio.crs import CRS
+
+Values = NDArray[Any]
+"""Samples as they are stored, of any numeric type, with the bands on the last axis."""
+
+_MOST_BANDS = 16
+
+
+class Box(NamedTuple):
+    """A rectangle of whole pixels."""
+
+    row: int
+    col: int
+    height: int
+    width: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.row, self.row + self.height), slice(self.col, self.col + self.width)
+
+    def intersection(self, other: Box) -> Box | None:
+        row, col = max(self.row, other.row), max(self.col, other.col)
+        height = min(self.row + self.height, other.row + other.height) - row
+        width = min(self.col + self.width, other.col + other.width) - col
+        return Box(row, col, height, width) if height > 0 and width > 0 else None
+
+    def within(self, outer: Box) -> Box:
+        """The same pixels, counted from the corner of ``outer``."""
+        return self._replace(row=self.row - outer.row, col=self.col - outer.col)
+
+
+@dataclass(frozen=True)
+class Header:
+    """What is known of a raster before any pixel is read."""
+
+    name: str
+    height: int
+    width: int
+    dtype: np.dtype[Any]
+    roles: tuple[str, ...]
+    """What each band is tagged as: ``red``, ``green``, ``blue``, ``alpha``, or anything else."""
+    transform: Affine
+    """From (col, row) to map coordinates or, without a georeference, to the upright picture."""
+    georeferenced: bool = False
+    crs: CRS | None = None
+    palette: Rgb | None = None
+    """The colour of each value, (N, 3)."""
+    date: str | None = None
+
+    @property
+    def corners(self) -> NDArray[np.float64]:
+        """(4, 2), clockwise from the first pixel, after ``transform``."""
+        outline = [(0, 0), (self.width, 0), (self.width, self.height), (0, self.height)]
+        return np.array([self.transform @ corner for corner in outline])
+
+    def shape_at(self, shrink: int) -> tuple[int, int]:
+        """The (height, width) of the same extent with pixels about ``shrink`` times as wide."""
+        return -(-self.height // shrink), -(-self.width // shrink)
+
+
+class Raster(Protocol):
+    """One file or array."""
+
+    header: Header
+
+    def read(self, bands: list[int], box: Box, shrink: int = 1) -> tuple[Values, Flags]:
+        """Values (H, W, bands) and where they are present (H, W), taking no account of alpha.
+
+        Bands count from 0, and ``box`` lies within ``header.shape_at(shrink)``.
+        """
+
+    def close(self) -> None:
+        """Release the file. A later read opens it again."""
+
+
+class ArrayRaster:
+    """An array of (H, W), (H, W, bands) or (bands, H, W). Masked and NaN pixels are absent."""
+
+    def __init__(self, array: ArrayLike, name: str) -> None:
+        values = np.asanyarray(array)
+        if values.ndim not in (2, 3) or values.size == 0 or values.dtype.kind not in "buif":
+            raise ImageError(
+                name,
+                f"an array of shape {values.shape} and type {values.dtype} is not an image",
+                "give numbers in the shape (height, width) or (height, width, bands)",
+            )
+        if values.ndim == 2:
+            values = values[..., None]
+        elif values.shape[2] > 4 and values.shape[0] <= min(_MOST_BANDS, values.shape[2] - 1):
+            values = values.transpose(1, 2, 0)
+        self._values = values
+        height, width, count = values.shape
+        roles = {2: ("gray", "alpha"), 4: ("red", "green", "blue", "alpha")}
+        self.header = Header(
+            name, height, width, values.dtype, roles.get(count, ("",) * count), Affine.identity()
+        )
+
+    def read(self, bands: list[int], box: Box, shrink: int = 1) -> tuple[Values, Flags]:
+        if shrink > 1:
+            return self._read_means(bands, box, shrink)
+        values = self._values[box.slices]
+        if bands != list(range(values.shape[2])):
+            values = values[..., bands]
+        present = np.ones(values.shape[:2], bool)
+        if np.ma.is_masked(values):
+            present = ~np.ma.getmaskarray(values).all(axis=2)
+        return np.ma.getdata(values), present
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _read_means(self, bands: list[int], box: Box, shrink: int) -> tuple[Values, Flags]:
+        height, width = self.header.shape_at(shrink)
+        rows = np.arange(box.row, box.row + box.height + 1) * self.header.height // height
+        cols = np.arange(box.col, box.col + box.width + 1) * self.header.width // width
+        means = np.empty((box.height, box.width, len(bands)), np.float32)
+        present = np.empty((box.height, box.width), bool)
+        starts = cols[:-1] - cols[0]
+        for index, (top, height) in enumerate(zip(rows, np.diff(rows), strict=False)):
+            values, found = self.read(bands, Box(top, cols[0], height, cols[-1] - cols[0]))
+            means[index] = np.add.reduceat(values.mean(axis=0), starts) / np.diff(cols)[:, None]
+            present[index] = np.logical_and.reduceat(found.all(axis=0), starts)
+        return means if self.header.dtype.kind == "f" else means.round(), present
