@@ -5,7 +5,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
+
+from PIL import Image
 
 from terradiff.arrays import Labels
 from terradiff.datasets.folders import child
@@ -13,7 +16,8 @@ from terradiff.datasets.manifest import read_legend
 from terradiff.datasets.masks import BUILDINGS, BUILDINGS_AND_ROADS, Legend
 from terradiff.datasets.names import some_of, split_name
 from terradiff.datasets.pairs import Pair
-from terradiff.datasets.splits import Lack, Split
+from terradiff.datasets.problems import Fault
+from terradiff.datasets.splits import Split
 from terradiff.datasets.text import read_text
 from terradiff.errors import DatasetError, TerradiffWarning
 
@@ -24,16 +28,16 @@ _LEVIR_TERMS = (
     "Credit: LEVIR-CD (Chen and Shi, 2020) and LEVIR-CC (Liu et al., 2022)."
 )
 _LEVIR_PAIRS = {"train": 6815, "val": 1333, "test": 1929}
-_LEVIR_SHAPE = (256, 256)
+_LEVIR_SIZE = (256, 256)
 
 _REFUSALS = {
-    Lack.IMAGE: ("has no image for {}", "add what is missing, or remove the rest of the pair"),
-    Lack.ONE_FILE: ("has several images named like {}", "keep one file for each pair"),
+    Fault.MISSING_IMAGE: ("has no image for {}", "add it, or remove the rest of the pair"),
+    Fault.AMBIGUOUS_NAME: ("has several images named like {}", "keep one file for each pair"),
 }
 _WARNINGS = {
-    Lack.MASK: "has no mask for {}",
-    Lack.CAPTIONS: "has no captions for {}",
-    Lack.PAIR: "has no images for the captions of {}",
+    Fault.MISSING_MASK: "has no mask for {}",
+    Fault.MISSING_CAPTIONS: "has no captions for {}",
+    Fault.UNUSED_CAPTIONS: "has no images for the captions of {}",
 }
 
 
@@ -93,12 +97,11 @@ class Dataset:
     def _is_whole_levir(self) -> bool:
         if {name: len(split.names) for name, split in self.contents.items()} != _LEVIR_PAIRS:
             return False
-        from terradiff.imagery.plain import read_image  # Slow to import, and seldom needed.
-
-        return all(
-            read_image(self.pairs(split)[0].before).shape[:2] == _LEVIR_SHAPE
-            for split in self.splits
-        )
+        samples = (pair for split in self.contents.values() for pair in islice(split.pairs(), 1))
+        try:
+            return all(_size(pair.before) == _LEVIR_SIZE for pair in samples)
+        except OSError:
+            return False
 
     @cached_property
     def _legend(self) -> Legend:
@@ -108,16 +111,21 @@ class Dataset:
         return BUILDINGS_AND_ROADS if _show_roads(pairs) else BUILDINGS
 
 
+def _size(path: Path) -> tuple[int, int]:
+    with Image.open(path) as image:
+        return image.size
+
+
 def _report_gaps(split: Split) -> None:
     names = defaultdict(list)
     for gap in split.gaps():
-        names[gap.lack, gap.folder].append(gap.name)
-    for (lack, folder), culprits in names.items():
-        if lack in _REFUSALS:
-            cause, remedy = _REFUSALS[lack]
+        names[gap.fault, gap.path.parent].append(gap.path.name)
+    for (fault, folder), culprits in names.items():
+        if fault in _REFUSALS:
+            cause, remedy = _REFUSALS[fault]
             raise DatasetError(folder, cause.format(some_of(culprits)), remedy)
-    for (lack, folder), culprits in names.items():
-        cause = _WARNINGS[lack].format(some_of(culprits))
+    for (fault, folder), culprits in names.items():
+        cause = _WARNINGS[fault].format(some_of(culprits))
         warnings.warn(f"{folder}: {cause}.", TerradiffWarning, stacklevel=3)
 
 

@@ -1,11 +1,12 @@
 """Recognising a dataset by its files."""
 
+from collections import defaultdict
 from pathlib import Path
 
 from terradiff.datasets.captions import References, list_references
 from terradiff.datasets.dataset import Dataset
 from terradiff.datasets.folders import PairFolders, child, children, find_pair_folders
-from terradiff.datasets.names import in_split_order, is_usual_split, pair_key, split_name
+from terradiff.datasets.names import file_name, in_split_order, is_usual_split, pair_key, split_name
 from terradiff.datasets.splits import Split
 from terradiff.datasets.spreadsheet import holds_captions
 from terradiff.datasets.text import read_text
@@ -66,16 +67,20 @@ def _divide(folders: PairFolders, root: Path, references: list[References]) -> _
         return {split_name(path.stem): (folders, _listed_names(path)) for path in files}
     folder_name = root.resolve().name
     default = split_name(folder_name) if is_usual_split(folder_name) else WHOLE
-    split_of = {pair_key(each.name): each.split for each in references}
-    members: _Members = {}
+    splits_of = defaultdict(set)
+    for each in references:
+        splits_of[pair_key(each.name)].add(each.split or default)
+    names: dict[str, dict[str, str]] = defaultdict(dict)
     for key, name in folders.names().items():
-        _, names = members.setdefault(split_of.get(key) or default, (folders, {}))
-        names[key] = name
-    return members
+        for split in splits_of.get(key, {default}):
+            names[split][key] = name
+    return {split: (folders, own) for split, own in names.items()}
 
 
 def _listed_names(path: Path) -> dict[str, str]:
-    return {pair_key(line): line.strip() for line in read_text(path).splitlines() if line.strip()}
+    return {
+        pair_key(line): file_name(line) for line in read_text(path).splitlines() if line.strip()
+    }
 
 
 def _split(name: str, members: _Members, shared: list[References], root: Path) -> Split:

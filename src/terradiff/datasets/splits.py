@@ -2,30 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 
 from terradiff.datasets.captions import References
 from terradiff.datasets.folders import ImageFolder, PairFolders
 from terradiff.datasets.names import file_name
 from terradiff.datasets.pairs import Pair
-
-
-class Lack(StrEnum):
-    IMAGE = "missing_image"
-    ONE_FILE = "ambiguous_name"
-    MASK = "missing_mask"
-    CAPTIONS = "missing_captions"
-    PAIR = "captions_without_images"
-
-
-@dataclass(frozen=True)
-class Gap:
-    """What the pair called ``name`` lacks, and the folder in which it was sought."""
-
-    lack: Lack
-    folder: Path
-    name: str
+from terradiff.datasets.problems import Fault, Problem
 
 
 @dataclass(frozen=True)
@@ -46,21 +29,28 @@ class Split:
                 mask = _file(self.folders.masks, key)
                 yield Pair(file_name(before.name), before, after, mask, captions, changed)
 
-    def gaps(self) -> Iterator[Gap]:
-        """A split with no masks at all, or no captions at all, does not lack them."""
-        folders = [(self.folders.before, Lack.IMAGE), (self.folders.after, Lack.IMAGE)]
-        if self.folders.masks and self.folders.masks.images:
-            folders.append((self.folders.masks, Lack.MASK))
+    def gaps(self) -> Iterator[Problem]:
+        """What the pairs lack. A split with no masks at all, or no captions, lacks none."""
+        folders = self.folders
         for key, name in sorted(self.names.items()):
-            for folder, lack in folders:
-                count = len(folder.images.get(key, ()))
-                if count != 1:
-                    yield Gap(Lack.ONE_FILE if count else lack, folder.path, name)
+            yield from _unless_one(folders.before, key, name, Fault.MISSING_IMAGE)
+            yield from _unless_one(folders.after, key, name, Fault.MISSING_IMAGE)
+            if folders.masks and folders.masks.images:
+                yield from _unless_one(folders.masks, key, name, Fault.MISSING_MASK)
             if self.references and key not in self.references:
-                yield Gap(Lack.CAPTIONS, self.folders.parent, name)
+                yield Problem(Fault.MISSING_CAPTIONS, folders.before.path / name, "has no captions")
         for key, said in self.references.items():
             if key not in self.names:
-                yield Gap(Lack.PAIR, self.folders.parent, said.name)
+                path = folders.before.path / said.name
+                yield Problem(Fault.UNUSED_CAPTIONS, path, "has captions but no images")
+
+
+def _unless_one(folder: ImageFolder, key: str, name: str, if_missing: Fault) -> Iterator[Problem]:
+    match folder.images.get(key, []):
+        case []:
+            yield Problem(if_missing, folder.path / name, "is missing")
+        case [first, second, *_]:
+            yield Problem(Fault.AMBIGUOUS_NAME, first, f"is named like {second.name}")
 
 
 def _file(folder: ImageFolder | None, key: str) -> Path | None:

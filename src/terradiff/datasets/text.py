@@ -8,6 +8,9 @@ from pydantic import ValidationError
 from terradiff.datasets.names import some_of
 from terradiff.errors import DatasetError
 
+# Given every encoding to choose from, a few accents in English text pass for an obscure one.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
+
 
 def read_bytes(path: Path) -> bytes:
     try:
@@ -18,7 +21,7 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """A text file, in whatever encoding it was saved."""
-    text = charset_normalizer.from_bytes(read_bytes(path)).best()
+    text = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=_ENCODINGS).best()
     if text is None:
         raise DatasetError(path, "is not a text file", "save it as UTF-8 text or CSV")
     return str(text)

@@ -8,8 +8,9 @@ _WORD = re.compile(r"\w+(?:[-']\w+)*")
 
 _DENIAL = re.compile(
     r"\b(?:(?:no|not any|\w+n't any|hardly any|without) (?:\w+ ){0,2}(?:change|difference)s?"
-    r"|(?:nothing|not|\w+n't) (?:\w+ ){0,2}(?:changed?|different|new|happened|built)"
-    r"|no new|identical|unchanged|the same)\b"
+    r"|(?:nothing|no(?! longer)|not|\w+n't) (?:\w+ ){0,3}"
+    r"(?:changed?|different|new|happened|built|added|removed|demolished)"
+    r"|identical|unchanged|the same)\b"
 )
 _EVENT = re.compile(
     r"\b(?:(?:dis)?appear(?:s|ed)?|built|constructed|added|removed|demolished|replace[sd]?|new"
