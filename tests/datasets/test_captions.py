@@ -48,7 +48,7 @@ def test_encodings_read_alike(tmp_path, encoding):
 
 
 def test_a_changed_column_overrules_the_words(tmp_path):
-    text = "file,caption,changed\na,rien ne change,FALSE\nb,no change,1\nc,a house,\n"
+    text = "file,caption,changed\na,rien ne change,FALSE\nb,no change,1.00\nc,a house,\n"
     references = read_references(written(tmp_path, "captions.csv", text))
     assert [each.changed for each in references.values()] == [False, True, True]
 

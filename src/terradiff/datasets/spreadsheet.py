@@ -15,11 +15,14 @@ _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 30
 
 # Headings are compared by their letters alone, so "Caption 2" is "caption". Earlier ones win.
-_NAME_HEADINGS = ("filename", "file", "imagename", "image", "imageid", "name", "pair", "id")
+_NAME_HEADINGS = (
+    *("filename", "file", "imagename", "image", "imageid", "imagepath", "path"),
+    *("name", "pair", "before", "id"),
+)
 _CAPTION_HEADINGS = ("caption", "captions", "sentence", "description", "reference", "text")
 _CHANGED_HEADINGS = ("changed", "changeflag")
-_ANSWERS = {"": None} | dict.fromkeys(("1", "1.0", "true", "yes", "y"), True)
-_ANSWERS |= dict.fromkeys(("0", "0.0", "false", "no", "n"), False)
+_YES = re.compile(r"true|y(es)?|1([.,]0+)?(e\+?0+)?")
+_NO = re.compile(r"false|no?|0([.,]0+)?(e\+?0+)?")
 
 
 @dataclass(frozen=True)
@@ -115,8 +118,16 @@ def _parse_row(row: list[str], header: _Header, place: str) -> CaptionRow:
     name = header.cell(row, _NAME_HEADINGS)
     if not name:
         raise DatasetError(place, "has a caption but no file name", "fill in the name on each row")
-    answer = header.cell(row, _CHANGED_HEADINGS)
-    if answer.lower() not in _ANSWERS:
-        raise DatasetError(place, f"has {answer!r} under 'changed'", "write 1 or 0, or nothing")
-    sentences = header.cells(row, _CAPTION_HEADINGS)
-    return CaptionRow(name, sentences, header.cell(row, ("split",)), _ANSWERS[answer.lower()])
+    sentences, split = header.cells(row, _CAPTION_HEADINGS), header.cell(row, ("split",))
+    changed = _parse_answer(header.cell(row, _CHANGED_HEADINGS), place)
+    return CaptionRow(name, sentences, split, changed)
+
+
+def _parse_answer(cell: str, place: str) -> bool | None:
+    if _YES.fullmatch(cell.lower()):
+        return True
+    if _NO.fullmatch(cell.lower()):
+        return False
+    if cell:
+        raise DatasetError(place, f"has {cell!r} under 'changed'", "write 1 or 0, or nothing")
+    return None
