@@ -1,0 +1,53 @@
+"""What a comparison would cover, and how long it would take on this machine."""
+
+from datetime import timedelta
+from time import perf_counter
+
+from terradiff.imagery.scene import Scene
+from terradiff.inference.model import Model
+from terradiff.survey.scan import Scanner
+from terradiff.survey.settings import Settings
+from terradiff.survey.summary import Document, describe_grid, input_warnings
+from terradiff.survey.windows import box_around, first_observed, plan_windows
+
+
+def estimate(model: Model, scene: Scene, settings: Settings) -> Document:
+    """Time one real window and one caption, and scale them to the scene."""
+    tile, shape = model.card.tile, scene.grid.shape
+    windows = plan_windows(shape, tile)
+    alignment = scene.alignment
+    sample = first_observed(scene, windows)
+    scanner = Scanner(model, scene, settings.sampling, settings.min_area / model.card.gsd**2)
+
+    scene.close()  # Empties its cache, so that reading is timed too. It reopens by itself.
+    started = perf_counter()
+    scanner.scan(sample)
+    scanned = perf_counter()
+    scanner.describe(box_around(sample.core.row, sample.core.col, tile, shape))
+    per_site = perf_counter() - scanned
+
+    pixels = sum(frame.height * frame.width for frame, _ in windows)
+    scanning = (scanned - started) * pixels / (sample.frame.height * sample.frame.width)
+    tiles = shape[0] * shape[1] / tile**2
+    return {
+        "overlap": {name: round(value, 4) for name, value in vars(scene.overlap).items()},
+        "grid": describe_grid(scene),
+        "windows": len(windows),
+        "alignment": alignment,
+        "seconds": {"least": round(scanning, 1), "most": round(scanning + tiles * per_site, 1)},
+        "warnings": input_warnings(scene),
+    }
+
+
+def estimate_lines(plan: Document) -> list[str]:
+    overlap, grid = plan["overlap"], plan["grid"]
+    least, most = (timedelta(seconds=max(round(each), 1)) for each in plan["seconds"].values())
+    crs = grid["crs"] or "no georeference"
+    return [
+        f"Overlap:       {overlap['area_km2']:,.2f} km² ({overlap['before_fraction']:.0%} of the "
+        f"earlier image, {overlap['after_fraction']:.0%} of the later)",
+        f"Grid:          {grid['width']:,} × {grid['height']:,} pixels of "
+        f"{grid['resolution_m']:g} m, {crs if len(crs) < 40 else 'a CRS with no code'}",
+        f"Windows:       {plan['windows']:,}",
+        f"Expected time: {least} if nothing changed, {most} with a site in every tile",
+    ]

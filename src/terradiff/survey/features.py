@@ -1,0 +1,89 @@
+"""What a survey finds: changes, the sites that they form, and totals by zone."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from shapely import Geometry
+
+Direction = Literal["built", "removed"]
+DIRECTIONS: tuple[Direction, ...] = ("built", "removed")
+
+Evidence = Literal["both", "mask", "caption"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Feature:
+    """A row of a vector layer. GeoPandas and other GIS libraries read it as it is."""
+
+    geometry: Geometry
+    """In the result's CRS; for images with no georeference, in the later image's pixels."""
+
+    @classmethod
+    def columns(cls) -> dict[str, str]:
+        """For each column in the files, the attribute that holds it."""
+        names = [field.name for field in fields(cls) if field.name != "geometry"]
+        return {"class" if name == "class_name" else name: name for name in names}
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        return {column: getattr(self, name) for column, name in self.columns().items()}
+
+    @property
+    def __geo_interface__(self) -> dict[str, Any]:
+        geometry = self.geometry.__geo_interface__
+        return {"type": "Feature", "geometry": geometry, "properties": self.properties}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Change(Feature):
+    """One changed object. Touching buildings are one object."""
+
+    id: str
+    """Made from its class and its place on the map, so another run gives it the same id."""
+    class_name: str
+    direction: Direction
+    area_m2: float
+    confidence: float
+    """The mean probability of change over its pixels."""
+    site: int
+    zone: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Site(Feature):
+    """Nearby changes that fit in one tile, or a tile where only the caption reports a change."""
+
+    id: int
+    """Its rank, from 1, by changed area."""
+    caption: str
+    evidence: Evidence
+    """Which of the mask and the caption report a change here."""
+    built: int
+    removed: int
+    built_m2: float
+    removed_m2: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Zone(Feature):
+    """One of the user's polygons, with the changes that lie in it."""
+
+    name: str
+    account: str
+    built: int
+    removed: int
+    built_m2: float
+    removed_m2: float
+    observed_fraction: float
+
+
+def totals(changes: Iterable[Change]) -> dict[str, Any]:
+    """``built``, ``removed``, ``built_m2`` and ``removed_m2``, as sites and zones hold them."""
+    areas: dict[str, list[float]] = {direction: [] for direction in DIRECTIONS}
+    for change in changes:
+        areas[change.direction].append(change.area_m2)
+    return {
+        **{direction: len(each) for direction, each in areas.items()},
+        **{f"{direction}_m2": round(sum(each, 0.0), 1) for direction, each in areas.items()},
+    }

@@ -1,0 +1,81 @@
+"""One comparison, from an open scene to a result in memory or in a folder."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from terradiff.errors import TerradiffWarning
+from terradiff.imagery.scene import Scene
+from terradiff.inference.model import Model
+from terradiff.progress import Progress
+from terradiff.survey.folder import Request, claim_folder
+from terradiff.survey.pipeline import Findings, Survey
+from terradiff.survey.result import Result
+from terradiff.survey.settings import Settings
+from terradiff.survey.summary import Document, describe_run, input_warnings, summarise
+from terradiff.survey.windows import first_observed, plan_windows
+from terradiff.survey.zones import Outline, read_zones
+
+
+class Job:
+    """Making one checks the inputs, so that bad ones are refused before anything is written."""
+
+    def __init__(self, model: Model, scene: Scene, settings: Settings, progress: Progress) -> None:
+        self._model, self._scene, self._settings, self._progress = model, scene, settings, progress
+        self._zones: Sequence[Outline] = ()
+        if settings.zones is not None:
+            self._zones = read_zones(Path(settings.zones), settings.zone_field, scene.grid)
+        progress("Checking the images", 0, 1)
+        first_observed(scene, plan_windows(scene.grid.shape, model.card.tile))
+        self._run = describe_run(model, scene, settings)
+        progress("Checking the images", 1, 1)
+        for message in input_warnings(scene):
+            warnings.warn(message, TerradiffWarning, stacklevel=3)
+
+    def run(self) -> Result:
+        """Touches no file but the inputs."""
+        survey = Survey(self._model, self._scene, self._settings)
+        return self._result(survey.run(self._zones, self._progress))
+
+    def run_into(self, out: Path, overwrite: bool) -> Result:
+        """Goes on from whatever an earlier run of the same job finished in ``out``."""
+        # The writers' libraries are slow to load, and a result in memory needs none of them.
+        from terradiff.survey.outputs.writer import Writer, file_names
+
+        request = _request(self._run, file_names(self._scene, self._settings))
+        with claim_folder(out, request, self._input_files(), overwrite) as folder:
+            survey = Survey(self._model, self._scene, self._settings, folder.journal.recall)
+            findings = survey.run(self._zones, self._progress)
+            result = self._result(findings)
+            folder.publish(Writer(survey, findings, result, self._scene).write, self._progress)
+        result.files = tuple(out / name for name in request.files)
+        return result
+
+    def _result(self, findings: Findings) -> Result:
+        return Result(findings, summarise(findings, self._scene, self._run), self._scene)
+
+    def _input_files(self) -> list[Path]:
+        vectors = (self._settings.aoi, self._settings.ignore, self._settings.zones)
+        images = [file for source in self._scene.inputs for file in source.files]
+        return [Path(path) for path in (*images, *vectors) if path is not None]
+
+
+def _request(run: Document, files: tuple[str, ...]) -> Request:
+    """Files are told apart by their content, so inputs may move between two runs."""
+    inputs = run["inputs"]
+    options: dict[str, Any] = {
+        f"--{name.replace('_', '-')}": value["sha256"] if isinstance(value, dict) else value
+        for name, value in run["settings"].items()
+        if name != "gsd_assumed"
+    }
+    annotations = {name: options.pop(name) for name in ("--zones", "--zone-field")}
+    annotations["--dates"] = [source["date"] for source in inputs.values()]
+    recipe = {
+        "the earlier image": inputs["before"]["sha256"],
+        "the later image": inputs["after"]["sha256"],
+        "the model": run["model"]["sha256"],
+        "the grid": run["grid"],
+        "the release of terradiff": run["terradiff_version"],
+    }
+    return Request(recipe | options, annotations, files)

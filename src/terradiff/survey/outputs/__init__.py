@@ -1,0 +1,1 @@
+"""The files of a result: rasters, vector layers and pictures."""

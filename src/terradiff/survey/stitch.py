@@ -1,0 +1,70 @@
+"""Joining the fragments that windows found into whole objects."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from shapely import Polygon
+
+from terradiff.survey.scan import Fragment
+
+SHARED_EDGE = "****1****"
+"""The DE-9IM pattern of two polygons whose borders meet along a line, not just at a corner."""
+
+
+@dataclass(frozen=True, slots=True)
+class Patch:
+    """One changed object, in the scene's pixels."""
+
+    label: int
+    anchors: tuple[tuple[int, int], ...]
+    """One (row, col) in each of its fragments, sorted: the first is its own first pixel."""
+    pixels: int
+    confidence: float
+    built: float
+    """The mean probability that it was built rather than removed."""
+    outline: Polygon
+
+
+def stitch(fragments: Sequence[Fragment]) -> list[Patch]:
+    """Whole objects in reading order, the same wherever the seams fell."""
+    groups = [[fragment] for fragment in fragments if not fragment.on_seam]
+    groups += _group_across_seams([fragment for fragment in fragments if fragment.on_seam])
+    return sorted(map(_join, groups), key=lambda patch: patch.anchors[0])
+
+
+def _group_across_seams(fragments: Sequence[Fragment]) -> Iterable[list[Fragment]]:
+    if not fragments:
+        return []
+    # Imported here because it is slow to load, and a scene of one window has no seams.
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    outlines = shapely.from_wkb([fragment.outline for fragment in fragments])
+    labels = np.array([fragment.label for fragment in fragments])
+    pairs = shapely.STRtree(outlines).query(outlines)
+    ones, others = pairs[:, (pairs[0] < pairs[1]) & (labels[pairs[0]] == labels[pairs[1]])]
+    joined = shapely.relate_pattern(outlines[ones], outlines[others], SHARED_EDGE)
+    links = coo_array((joined[joined], (ones[joined], others[joined])), (len(fragments),) * 2)
+
+    groups = defaultdict(list)
+    for fragment, group in zip(fragments, connected_components(links, False)[1], strict=True):
+        groups[group].append(fragment)
+    return groups.values()
+
+
+def _join(fragments: Sequence[Fragment]) -> Patch:
+    parts = [shapely.from_wkb(fragment.outline) for fragment in fragments]
+    # Simplifying by nothing removes the vertices that a seam leaves along a straight edge.
+    outline = parts[0] if len(parts) == 1 else shapely.union_all(parts).normalize().simplify(0)
+    pixels = sum(fragment.pixels for fragment in fragments)
+    return Patch(
+        label=fragments[0].label,
+        anchors=tuple(sorted(fragment.anchor for fragment in fragments)),
+        pixels=pixels,
+        confidence=sum(fragment.change for fragment in fragments) / (100 * pixels),
+        built=sum(fragment.built for fragment in fragments) / (100 * pixels),
+        outline=outline.normalize(),
+    )
