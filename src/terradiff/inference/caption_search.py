@@ -7,15 +7,19 @@ from terradiff.inference.backend import Backend
 from terradiff.inference.vocabulary import CHANGED, END, MAX_WORDS, SAME, START
 
 
-def search_caption(backend: Backend, features: Floats, beams: int) -> tuple[bool, list[int]]:
+def search_caption(
+    backend: Backend, features: Floats, beams: int, changed: bool | None = None
+) -> tuple[bool, list[int]]:
     """One tile's features → whether it changed, and the sentence's tokens.
 
-    The verdict is settled first. Unchanged ground has five sentences and changed ground thousands,
-    so a search over both would favour "no change" whatever the odds.
+    The verdict is settled first, unless ``changed`` gives it.
+    Unchanged ground has five sentences and changed ground thousands, so one search over both
+    would favour "no change" whatever the odds.
     """
     memory = backend.remember(features)
     verdicts, past = backend.next_token(np.array([START]), memory, memory[..., :0, :])
-    changed = bool(verdicts[0, CHANGED] > verdicts[0, SAME])
+    if changed is None:
+        changed = bool(verdicts[0, CHANGED] > verdicts[0, SAME])
     return changed, beam_search(backend, memory, past, CHANGED if changed else SAME, beams)
 
 

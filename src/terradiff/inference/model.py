@@ -82,8 +82,21 @@ class Model:
             raise ValueError("only a detection of at most one tile can be described")
         if not self.card.words:
             return Caption("", changed=bool(detection.labels.any()))
-        changed, tokens = search_caption(self._backend, detection.features, self.card.beams)
+        return self.caption(detection.features)
+
+    def caption(self, features: Floats) -> Caption:
+        """The decoder's sentence for one tile's ``Detection.features``."""
+        changed, tokens = search_caption(self._backend, features, self.card.beams)
         return Caption(self._vocabulary.decode(tokens), changed)
+
+    def no_change_caption(self) -> str:
+        """What the decoder says of blank ground once it is told that nothing changed."""
+        blank = np.full((self.card.tile, self.card.tile, 3), 128, dtype=np.uint8)
+        features = self.detect(blank, blank, Sampling(steps=1)).features
+        if features is None or not self.card.words:
+            return ""
+        _, tokens = search_caption(self._backend, features, self.card.beams, changed=False)
+        return self._vocabulary.decode(tokens)
 
     def steps_of(self, sampling: Sampling) -> int:
         """The denoising steps that ``sampling`` means for this model."""

@@ -1,0 +1,49 @@
+"""``terradiff train``."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from terradiff.cli import options
+from terradiff.cli.console import print_json, progress_bar
+from terradiff.extras import require_extra
+
+INTERRUPTED = 130
+
+
+def train(
+    datasets: Annotated[
+        list[Path], Argument(help="One or more datasets. The first one's val split validates.")
+    ],
+    out: Annotated[Path, Option(help="The run's folder, which --model then takes.")],
+    preset: Annotated[
+        str | None, Option(help="default (small, for a CPU) or paper.", show_default="default")
+    ] = None,
+    config: Annotated[Path | None, Option(help="A TOML file that amends the preset.")] = None,
+    source: Annotated[
+        str | None,
+        Option("--from", help='Fine-tune a run, a model, a Hugging Face id, or "bundled".'),
+    ] = None,
+    gsd: options.Gsd = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train a model, or fine-tune one, on pairs with masks, captions or both."""
+    require_extra("terradiff train", "train", "torch", "accelerate", "onnx")
+    from terradiff.training.plan import Request
+    from terradiff.training.train import train
+
+    request = Request(datasets, out, preset, config, source, gsd, resume, overwrite)
+    try:
+        with progress_bar() as progress:
+            outcome = train(request, progress)
+    except KeyboardInterrupt:
+        print("Stopped. The same command with --resume continues.", file=sys.stderr)
+        raise Exit(INTERRUPTED) from None
+    if outcome and as_json:
+        print_json(outcome.document())
+    elif outcome:
+        print(outcome)

@@ -1,0 +1,1 @@
+"""Training a model: masks first, then captions over what sampling yields."""

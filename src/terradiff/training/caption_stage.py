@@ -1,0 +1,82 @@
+"""The second stage: the caption decoder learns to describe what the first stage sees."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch import nn
+
+from terradiff.inference.model import Model
+from terradiff.inference.vocabulary import MAX_TOKENS, PAD, Vocabulary
+from terradiff.metrics.captions import caption_scores
+from terradiff.network.net import MaskApproxNet
+from terradiff.training.config import Config
+from terradiff.training.detecting import detections
+from terradiff.training.examples import Examples
+from terradiff.training.feature_cache import FeatureCache
+from terradiff.training.losses import CaptionObjective
+from terradiff.training.stage import (
+    SHEET_ROWS,
+    Shown,
+    Stage,
+    Validation,
+    shuffled_position,
+    spread,
+)
+from terradiff.training.views import plain_view, views_of
+
+CAPTIONS_PER_SAMPLE = 5
+
+
+class CaptionStage(Stage):
+    name = "captions"
+
+    def __init__(
+        self,
+        network: MaskApproxNet,
+        config: Config,
+        examples: Examples,
+        vocabulary: Vocabulary,
+        cache: Path,
+    ) -> None:
+        self.config = config.captions
+        self._network, self._vocabulary, self._seed = network, vocabulary, config.seed
+        train = [example for example in examples.train if example.pair.captions]
+        val = [example for example in examples.val if example.pair.captions]
+        views = views_of(train, config.captions.views if config.augment else 1, config.seed)
+        val_views = [plain_view(val[index]) for index in spread(len(val), config.validation_tiles)]
+        self.train = FeatureCache(views, cache / "train")
+        self.val = FeatureCache(val_views, cache / "val")
+        self.epoch_size = len(train)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        position = shuffled_position(self._seed, len(self.train.views), index)
+        view = self.train.views[position]
+        chosen = np.random.default_rng([self._seed, index]).permutation(len(view.captions))
+        sentences = np.full((CAPTIONS_PER_SAMPLE, MAX_TOKENS), PAD)
+        for row, number in zip(sentences, chosen, strict=False):
+            tokens = self._vocabulary.encode(view.captions[number], view.changed)
+            row[: len(tokens)] = tokens
+        return {"features": self.train[position], "sentences": sentences}
+
+    def objective(self) -> nn.Module:
+        return CaptionObjective(self._network.captioner)
+
+    def validate(self, model: Model) -> Validation:
+        views = self.val.views
+        captions = [
+            model.caption(self.val[index].astype(np.float32)) for index in range(len(views))
+        ]
+        scores = caption_scores(
+            [caption.text.split() for caption in captions], [view.captions for view in views]
+        )
+        right = [each.changed == view.changed for each, view in zip(captions, views, strict=True)]
+        scores["change_accuracy"] = 100 * float(np.mean(right))
+
+        rows = spread(len(views), SHEET_ROWS)
+        sampled = detections(model, (views[row].crop(model.card.tile) for row in rows))
+        shown = [
+            Shown(crop, found.labels, captions[row].text, " ".join(views[row].captions[0]))
+            for row, (crop, found) in zip(rows, sampled, strict=True)
+        ]
+        return Validation(scores["cider_d"] + scores["bleu4"], scores, shown)

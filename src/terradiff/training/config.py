@@ -1,0 +1,182 @@
+"""Training settings: two presets of one code path, and the TOML file that amends them."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from terradiff.errors import SettingsError
+from terradiff.inference.card import ModelCard
+from terradiff.inference.schedule import Schedule
+from terradiff.network.config import NetworkConfig
+
+Settings = dict[str, Any]
+IMAGENET, RANDOM = "imagenet", "random"
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class StageConfig(_Section):
+    epochs: NonNegativeFloat
+    batch: PositiveInt
+    """Pairs in one optimiser step, over all processes and accumulations."""
+    optimizer: Literal["muon", "adamw", "adam"] = "muon"
+    learning_rate: PositiveFloat
+    momentum: float = Field(default=0.9, ge=0, lt=1)
+    weight_decay: NonNegativeFloat = 0.05
+    anneal: bool = True
+    """Warm the learning rate up, then lower it to zero."""
+    validations: PositiveInt = 8
+
+
+class MaskConfig(StageConfig):
+    backbone_rate: PositiveFloat = 1.0
+    """The backbone's learning rate, as a share of the rest's."""
+    frozen: tuple[str, ...] = ()
+    """Parts that do not learn, by their names in the network."""
+
+
+class CaptionConfig(StageConfig):
+    views: PositiveInt = 5
+    """Flipped, swapped and recoloured versions of each pair whose features are cached."""
+    min_word_count: PositiveInt = 3
+
+
+class Config(_Section):
+    name: str | None = None
+    """The model's name in results; by default, the run folder's."""
+    seed: NonNegativeInt = 0
+    gsd: PositiveFloat | Literal["data"]
+    """Metres per pixel at which the model works; "data" keeps the dataset's own."""
+    backbone_weights: str = IMAGENET
+    """"imagenet" (from the Hugging Face hub), "random", or a safetensors file."""
+    restart: tuple[Literal["encoder", "denoiser", "captioner"], ...] = ()
+    """With ``--from``: the parts to train afresh, whose shape may then differ."""
+    augment: bool = True
+    steps: PositiveInt
+    """Denoising steps that the model takes by default."""
+    beams: PositiveInt = 5
+    validation_steps: PositiveInt | None = None
+    """Denoising steps for validation and for the captioner's features; by default, ``steps``."""
+    validation_tiles: PositiveInt = 512
+    accumulation: PositiveInt = 1
+    precision: Literal["no", "bf16", "fp16"] | None = None
+    """Mixed precision; by default, what accelerate is set to."""
+    loader_workers: NonNegativeInt = 0
+    network: NetworkConfig = NetworkConfig()
+    schedule: Schedule = Schedule()
+    masks: MaskConfig
+    captions: CaptionConfig
+
+    @model_validator(mode="after")
+    def _steps_fit_the_schedule(self) -> Self:
+        if max(self.steps, self.validation_steps or 0) > self.schedule.timesteps:
+            raise ValueError("steps and validation_steps cannot exceed schedule.timesteps")
+        return self
+
+
+_EARLY_BACKBONE = tuple(f"encoder.backbone.{part}" for part in ("conv1", "bn1", "layer1"))
+_PAPER_STAGE = {
+    "epochs": 200,
+    "batch": 8,
+    "optimizer": "adam",
+    "learning_rate": 5e-5,
+    "momentum": 0.99,
+    "weight_decay": 5e-4,
+    "anneal": False,
+    "validations": 40,
+}
+PRESETS: dict[str, Settings] = {
+    "default": {
+        "gsd": 1.0,
+        "steps": 2,
+        "masks": {"epochs": 7, "batch": 16, "learning_rate": 3e-3, "frozen": _EARLY_BACKBONE},
+        "captions": {"epochs": 20, "batch": 32, "learning_rate": 2e-3},
+    },
+    "paper": {
+        "gsd": "data",
+        "steps": 1000,
+        "validation_steps": 50,
+        "network": {
+            "tile": 256,
+            "backbone": "resnet50",
+            "backbone_stages": 4,
+            "difference_widths": (128, 128, 256, 256),
+            "change_width": 192,
+            "denoiser_widths": (96, 128, 256, 512),
+            "prediction": "noise",
+            "signal": 1.0,
+            "caption_width": 512,
+            "caption_heads": 8,
+        },
+        "masks": _PAPER_STAGE,
+        "captions": _PAPER_STAGE,
+    },
+}
+FINE_TUNING_RATE = 0.25
+"""With ``--from``, the share of the preset's learning rates that applies."""
+
+
+def resolve_config(preset: str, file: Path | None, source: ModelCard | None) -> Config:
+    """The preset, amended by the model to fine-tune, and then by the file."""
+    if preset not in PRESETS:
+        raise SettingsError(f"--preset {preset}", "is unknown", f"give {' or '.join(PRESETS)}")
+    settings = PRESETS[preset]
+    if source:
+        settings = _amended(settings, _fine_tuning(settings, source))
+    if file:
+        settings = _amended(settings, _read_toml(file))
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        raise SettingsError(
+            file or preset, _culprits(error), "see the table of settings in docs/training.md"
+        ) from error
+
+
+def _fine_tuning(preset: Settings, source: ModelCard) -> Settings:
+    rates = {
+        stage: {"learning_rate": preset[stage]["learning_rate"] * FINE_TUNING_RATE}
+        for stage in ("masks", "captions")
+    }
+    return rates | source.model_dump(include={"gsd", "steps", "beams", "network", "schedule"})
+
+
+def _amended(settings: Settings, changes: Settings) -> Settings:
+    return settings | {
+        key: _amended(settings[key], value)
+        if isinstance(value, dict) and isinstance(settings.get(key), dict)
+        else value
+        for key, value in changes.items()
+    }
+
+
+def _read_toml(file: Path) -> Settings:
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(file, f"cannot be read ({error.strerror})", "check the path") from error
+    except ValueError as error:
+        raise SettingsError(file, f"is not TOML ({error})", "mend it; save it as UTF-8") from error
+
+
+def _culprits(error: ValidationError) -> str:
+    clauses = []
+    for problem in error.errors():
+        key = ".".join(map(str, problem["loc"]))
+        unknown = problem["type"] == "extra_forbidden"
+        clauses.append(f"unknown key {key}" if unknown else f"{key}: {problem['msg']}".lstrip(": "))
+    return "; ".join(clauses)

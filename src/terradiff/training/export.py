@@ -1,0 +1,130 @@
+"""Writing a model folder: the weights once, and ONNX graphs that refer to them by name."""
+
+import copy
+import hashlib
+import io
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+import onnx
+import torch
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from terradiff.files import atomic_folder, write_bytes, write_json
+from terradiff.inference.backend import Call
+from terradiff.inference.card import ModelCard
+from terradiff.inference.model import Model
+from terradiff.inference.model_files import CARD, GRAPHS, WEIGHTS
+from terradiff.inference.torch_backend import TorchBackend
+from terradiff.network.net import MaskApproxNet
+
+OPSET = 17
+
+
+class _Input(NamedTuple):
+    example: Tensor
+    free_axes: dict[int, str]
+
+
+class _OneCall(nn.Module):
+    """One method of the network as a module whose tensors keep the network's names."""
+
+    def __init__(self, network: MaskApproxNet, call: Call) -> None:
+        super().__init__()
+        for name, part in network.named_children():
+            self.add_module(name, part)
+        self._method = getattr(network, call)
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        return self._method(*inputs)
+
+
+def export_model(network: MaskApproxNet, card: ModelCard, folder: Path) -> None:
+    """Replace ``folder`` with the network as a model that a plain install can run."""
+    network = copy.deepcopy(network).cpu().eval()
+    weights = {name: _stored(name, tensor) for name, tensor in network.state_dict().items()}
+    network.load_state_dict(weights)
+
+    contents, graph_weights = {WEIGHTS: save(weights)}, {}
+    for call, inputs in _example_inputs(network).items():
+        graph = _traced(network, call, inputs)
+        graph_weights[call] = _detach_weights(graph, set(weights))
+        contents[GRAPHS[call]] = graph.SerializeToString()
+    card = card.model_copy(
+        update={
+            "no_change_caption": Model(card, TorchBackend(network)).no_change_caption(),
+            "graph_weights": graph_weights,
+            "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()},
+        }
+    )
+    with atomic_folder(folder) as scratch:
+        for name, content in contents.items():
+            write_bytes(scratch / name, content)
+        write_json(scratch / CARD, card.model_dump(mode="json"))
+
+
+def _stored(name: str, tensor: Tensor) -> Tensor:
+    # Batch norm's variances can lie outside half precision's range.
+    keep = not tensor.is_floating_point() or name.endswith(("running_mean", "running_var"))
+    return (tensor if keep else tensor.half()).contiguous()
+
+
+@torch.no_grad()
+def _example_inputs(network: MaskApproxNet) -> dict[Call, dict[str, _Input]]:
+    image = torch.zeros(1, network.config.tile, network.config.tile, 3, dtype=torch.uint8)
+    diffimage, condition, *_, context = network.encode(image, image)
+    alpha_bar, noisy = torch.tensor([0.5]), torch.zeros_like(diffimage)
+    _, sampled = network.denoise(noisy, alpha_bar, condition, diffimage)
+    features = torch.cat([context, sampled], dim=1)
+    (memory,) = network.remember(features)
+    past = memory[..., :3, :].repeat(1, 1, 2, 1, 1, 1)
+
+    window, planes = {0: "pairs", 1: "height", 2: "width"}, {0: "pairs", 2: "height", 3: "width"}
+    return {
+        "encode": {"before": _Input(image, window), "after": _Input(image.clone(), window)},
+        "denoise": {
+            "noisy": _Input(noisy, planes),
+            "alpha_bar": _Input(alpha_bar, {0: "pairs"}),
+            "condition": _Input(condition, {0: "pairs", 2: "half_height", 3: "half_width"}),
+            "diffimage": _Input(diffimage, planes),
+        },
+        "remember": {"features": _Input(features, {})},
+        "next_token": {
+            "last": _Input(torch.tensor([0, 1]), {0: "beams"}),
+            "memory": _Input(memory, {}),
+            "past": _Input(past, {2: "beams", 4: "length"}),
+        },
+    }
+
+
+def _traced(network: MaskApproxNet, call: Call, inputs: dict[str, _Input]) -> onnx.ModelProto:
+    exported = io.BytesIO()
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")  # The tracer's notes and its own deprecation.
+        # The tracer takes seconds where the newer exporter takes a minute, and without constant
+        # folding it leaves each weight as it is stored. ONNX Runtime folds them when it loads.
+        torch.onnx.export(
+            _OneCall(network, call).eval(),
+            tuple(each.example for each in inputs.values()),
+            exported,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            dynamic_axes={name: each.free_axes for name, each in inputs.items()},
+            opset_version=OPSET,
+            do_constant_folding=False,
+            dynamo=False,
+        )
+    return onnx.load_from_string(exported.getvalue())
+
+
+def _detach_weights(model: onnx.ModelProto, stored: set[str]) -> tuple[str, ...]:
+    """Empty the graph of the tensors that the weights file holds, and list them."""
+    detached = [tensor for tensor in model.graph.initializer if tensor.name in stored]
+    for tensor in detached:
+        tensor.ClearField("raw_data")
+        tensor.data_location = onnx.TensorProto.EXTERNAL
+        tensor.external_data.add(key="location", value=WEIGHTS)
+    for node in model.graph.node:
+        node.ClearField("doc_string")  # Stack traces, with the paths of this machine.
+    return tuple(tensor.name for tensor in detached)

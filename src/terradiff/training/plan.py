@@ -1,0 +1,109 @@
+"""From what the user asked for to the record of a run, new or resumed."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+from terradiff import defaults
+from terradiff.errors import DatasetError, OutputError, SettingsError, TerradiffWarning
+from terradiff.inference.card import ModelCard
+from terradiff.inference.model_files import read_model
+from terradiff.training.config import Config, resolve_config
+from terradiff.training.corpus import Corpus, without_repeats
+from terradiff.training.run_folder import RunFolder, RunRecord
+
+_UNKNOWN_TERMS = "The terms of the training data apply."
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of ``terradiff train``."""
+
+    datasets: list[Path]
+    out: Path
+    preset: str | None = None
+    config: Path | None = None
+    source: str | None = None
+    gsd: float | None = None
+    resume: bool = False
+    overwrite: bool = False
+
+
+def plan_run(request: Request, corpus: Corpus) -> RunRecord:
+    source = read_model(request.source).card if request.source else None
+    config = resolve_config(request.preset or "default", request.config, source)
+    data_gsd = _data_gsd(request.gsd)
+    # A model that predicts the missing masks passes on its classes and its terms too.
+    parent = source or (read_model(None).card if corpus.lacks_masks else None)
+    classes = without_repeats([*(parent.classes if parent else ()), *corpus.classes()])
+    terms = without_repeats([parent.terms if parent else "", *(d.terms for d in corpus.datasets)])
+    words = [*source.words] if source and "captioner" not in config.restart else []
+    if config.captions.epochs:
+        words += _new_words(corpus, config)
+    card = ModelCard(
+        name=config.name or request.out.resolve().name,
+        terms=" ".join(terms) or _UNKNOWN_TERMS,
+        gsd=data_gsd if config.gsd == "data" else config.gsd,
+        tile=config.network.tile,
+        classes=classes,
+        steps=config.steps,
+        beams=config.beams,
+        schedule=config.schedule,
+        signal=config.network.signal,
+        words=without_repeats(words),
+        network=config.network.model_dump(mode="json"),
+    )
+    return RunRecord(
+        datasets=[str(path) for path in request.datasets],
+        data_fingerprint=corpus.fingerprint(),
+        data_gsd=data_gsd,
+        source=request.source,
+        config=config,
+        card=card,
+    )
+
+
+def resumed_run(request: Request, corpus: Corpus) -> RunRecord:
+    """The stored record, once it is clear that the request asks for nothing else."""
+    folder = RunFolder(request.out)
+    record = folder.read_record()
+    same = {
+        "the data": corpus.fingerprint() == record.data_fingerprint,
+        "--gsd": request.gsd in (None, record.data_gsd),
+        "--from": request.source in (None, record.source),
+        "the settings": not (request.preset or request.config) or _same_config(request, record),
+    }
+    if others := [name for name, is_same in same.items() if not is_same]:
+        raise OutputError(
+            folder.path,
+            f"cannot be resumed with a change to {' and '.join(others)}",
+            "repeat the run's first command with --resume, or start a new run with --from this one",
+        )
+    return record
+
+
+def _same_config(request: Request, record: RunRecord) -> bool:
+    source = read_model(record.source).card if record.source else None
+    return resolve_config(request.preset or "default", request.config, source) == record.config
+
+
+def _data_gsd(given: float | None) -> float:
+    if given is None:
+        message = f"The images are assumed to have {defaults.GSD} m per pixel; give --gsd if not."
+        warnings.warn(message, TerradiffWarning, stacklevel=2)
+        return defaults.GSD
+    if not (math.isfinite(given) and given > 0):
+        raise SettingsError("--gsd", f"{given} is not a size", "give metres per pixel, above 0")
+    return given
+
+
+def _new_words(corpus: Corpus, config: Config) -> list[str]:
+    words = corpus.words(config.captions.min_word_count)
+    if words and not any(pair.captions for _, pair in corpus.val):
+        raise DatasetError(
+            corpus.datasets[0].root,
+            "has no captions to validate on",
+            "caption some of its val pairs, or name a captioned dataset first",
+        )
+    return words

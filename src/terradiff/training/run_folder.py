@@ -1,0 +1,90 @@
+"""A run's folder, and the record of what it is a run of."""
+
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from terradiff.errors import ModelError, OutputError
+from terradiff.files import write_json
+from terradiff.inference.card import ModelCard
+from terradiff.inference.model_files import MODEL_IN_RUN
+from terradiff.training.config import Config
+
+FORMAT_VERSION = 1
+
+
+class RunRecord(BaseModel):
+    """``run.json``."""
+
+    format_version: int = FORMAT_VERSION
+    datasets: list[str]
+    data_fingerprint: str
+    data_gsd: float
+    source: str | None
+    """The model that ``--from`` named."""
+    config: Config
+    card: ModelCard
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def record(self) -> Path:
+        return self.path / "run.json"
+
+    @property
+    def last(self) -> Path:
+        return self.path / "last.safetensors"
+
+    @property
+    def best(self) -> Path:
+        return self.path / "best.safetensors"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    @property
+    def sheet(self) -> Path:
+        return self.path / "samples.png"
+
+    @property
+    def model(self) -> Path:
+        return self.path / MODEL_IN_RUN
+
+    @property
+    def cache(self) -> Path:
+        return self.path / "training-cache"
+
+    def require_free(self, overwrite: bool) -> None:
+        """Refuse to start where that would replace something unasked."""
+        if not overwrite and any(path.exists() for path in self._own_paths()):
+            raise OutputError(
+                self.path,
+                "already holds a run, or files with the names of one",
+                "add --resume to continue it or --overwrite to replace it, or choose another --out",
+            )
+
+    def begin(self, record: RunRecord) -> None:
+        for path in self._own_paths():
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        write_json(self.record, record.model_dump(mode="json"))
+
+    def read_record(self) -> RunRecord:
+        try:
+            document = json.loads(self.record.read_bytes())
+            if document["format_version"] > FORMAT_VERSION:
+                raise ModelError(self.record, "was written by a newer release", "upgrade terradiff")
+            return RunRecord.model_validate(document)
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise ModelError(
+                self.record, "is damaged", "restore it, or start a new run with --from this one"
+            ) from error
+
+    def _own_paths(self) -> tuple[Path, ...]:
+        return (self.last, self.best, self.metrics, self.sheet, self.model, self.cache, self.record)

@@ -1,0 +1,70 @@
+"""A run's first weights: ImageNet's for the backbone, or those of a model to fine-tune."""
+
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+
+from terradiff.errors import ModelError, SettingsError
+from terradiff.inference.model_files import ModelFiles
+from terradiff.inference.vocabulary import Vocabulary
+from terradiff.network.net import MaskApproxNet
+from terradiff.training.config import IMAGENET, RANDOM, Config
+
+
+def initialise(network: MaskApproxNet, config: Config, source: ModelFiles | None) -> None:
+    if config.backbone_weights != RANDOM and (source is None or "encoder" in config.restart):
+        _load_backbone(network, config)
+    if source:
+        _inherit(network, config, source)
+
+
+def _load_backbone(network: MaskApproxNet, config: Config) -> None:
+    name, backbone = config.network.backbone, network.encoder.backbone
+    path = _download(name) if config.backbone_weights == IMAGENET else config.backbone_weights
+    try:
+        weights = load_file(Path(path).expanduser())
+        backbone.load_state_dict({key: weights[key] for key in backbone.state_dict()})
+    except (OSError, SafetensorError, KeyError, RuntimeError) as error:
+        raise ModelError(
+            path,
+            f"does not give the weights of this {name} ({str(error).splitlines()[0]})",
+            f"set backbone_weights to a safetensors file like timm/{name}.a1_in1k's, "
+            f'or to "{RANDOM}"',
+        ) from error
+
+
+def _download(backbone: str) -> str:
+    from huggingface_hub import hf_hub_download
+
+    repository = f"timm/{backbone}.a1_in1k"
+    try:
+        return hf_hub_download(repository, "model.safetensors")
+    except OSError as error:
+        raise ModelError(
+            repository,
+            f"could not be fetched from the Hugging Face hub ({type(error).__name__})",
+            "check the connection, or set backbone_weights to a copy of its model.safetensors",
+        ) from error
+
+
+@torch.no_grad()
+def _inherit(network: MaskApproxNet, config: Config, source: ModelFiles) -> None:
+    """Copy the source's weights. New classes and words come after its own, so tensors only grow."""
+    card = source.card
+    ungrown = MaskApproxNet(config.network, len(card.classes), len(Vocabulary(card.words)))
+    for (name, own), expected in zip(
+        network.state_dict().items(), ungrown.state_dict().values(), strict=True
+    ):
+        if (part := name.split(".")[0]) in config.restart:
+            continue
+        if name not in source.weights or source.weights[name].shape != expected.shape:
+            raise SettingsError(
+                "--config",
+                f"its [network] gives the {part} another shape than in {card.name}",
+                f'remove those keys, or train that part afresh with restart = ["{part}"]',
+            )
+        if own.shape[1:] != expected.shape[1:]:
+            own.zero_()  # A new class, as an input, starts with no say.
+        own[tuple(map(slice, expected.shape))] = torch.tensor(source.weights[name])

@@ -1,0 +1,154 @@
+"""A training run from start to end."""
+
+import shutil
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+import torch
+from accelerate import Accelerator, InitProcessGroupKwargs
+
+from terradiff.errors import SettingsError
+from terradiff.inference.model import load_model
+from terradiff.inference.model_files import read_model
+from terradiff.inference.vocabulary import Vocabulary
+from terradiff.network.net import MaskApproxNet
+from terradiff.progress import Progress, silent
+from terradiff.training.caption_stage import CaptionStage
+from terradiff.training.checkpoints import OptimizerState, Position, load_checkpoint
+from terradiff.training.config import Config
+from terradiff.training.corpus import Corpus, open_corpus
+from terradiff.training.examples import Examples
+from terradiff.training.export import export_model
+from terradiff.training.loop import Trainer
+from terradiff.training.mask_stage import MaskStage
+from terradiff.training.plan import Request, plan_run, resumed_run
+from terradiff.training.preparation import Preparation
+from terradiff.training.run_folder import RunFolder, RunRecord
+from terradiff.training.start import initialise
+
+FINISHED = "finished"
+LONGEST_WAIT = timedelta(hours=12)
+"""How long other processes wait while the first one reads the data or validates."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: Path
+    val: dict[str, float]
+    """The best checkpoint's validation scores."""
+    caveat: str
+
+    def document(self) -> dict[str, object]:
+        return {"model": str(self.model), "val": self.val, "caveat": self.caveat}
+
+    def __str__(self) -> str:
+        scores = ", ".join(f"{name} {score:.1f}" for name, score in self.val.items())
+        lines = (f"The model is in {self.model}.", scores and f"Validation: {scores}.", self.caveat)
+        return "\n".join(filter(None, lines))
+
+
+def train(request: Request, progress: Progress = silent) -> Outcome | None:
+    """Train, or go on training. The first process gets the outcome; the others get None."""
+    folder, corpus = RunFolder(request.out), open_corpus(request.datasets)
+    resuming = request.resume and folder.record.exists()
+    if not resuming:
+        folder.require_free(request.overwrite)
+    record = resumed_run(request, corpus) if resuming else plan_run(request, corpus)
+    accelerator = Accelerator(
+        mixed_precision=record.config.precision,
+        kwargs_handlers=[InitProcessGroupKwargs(timeout=LONGEST_WAIT)],
+    )
+    network = _blank_network(record)
+    _check_settings(record.config, network, accelerator.num_processes)
+
+    optimizer: OptimizerState = {}
+    if resuming and folder.last.exists():
+        checkpoint = load_checkpoint(folder.last)
+        network.load_state_dict(checkpoint.weights)
+        position, optimizer = checkpoint.position, checkpoint.optimizer
+    else:
+        initialise(network, record.config, read_model(record.source) if record.source else None)
+        position = Position()
+    accelerator.wait_for_everyone()
+    if accelerator.is_main_process and not resuming:
+        folder.begin(record)
+
+    network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    progress = progress if accelerator.is_main_process else silent
+    if position.stage != FINISHED:
+        trainer = Trainer(accelerator, network, record, folder, position, progress)
+        _run_stages(trainer, _examples(trainer, corpus), optimizer)
+    if accelerator.is_main_process:
+        shutil.rmtree(folder.cache, ignore_errors=True)
+    accelerator.end_training()
+    if not accelerator.is_main_process:
+        return None
+    best = {line["stage"]: line["val"] for line in position.history if line["best"]}
+    scores = {name: score for stage in best.values() for name, score in stage.items()}
+    return Outcome(folder.model, scores, corpus.datasets[0].caveat)
+
+
+def _blank_network(record: RunRecord) -> MaskApproxNet:
+    torch.manual_seed(record.config.seed)
+    card = record.card
+    return MaskApproxNet(record.config.network, len(card.classes), len(Vocabulary(card.words)))
+
+
+def _check_settings(config: Config, network: MaskApproxNet, processes: int) -> None:
+    parts = config.accumulation * processes
+    for name, stage in (("masks", config.masks), ("captions", config.captions)):
+        if stage.batch % parts:
+            raise SettingsError(
+                f"{name}.batch",
+                f"{stage.batch} does not divide among {processes} processes "
+                f"with accumulation {config.accumulation}",
+                f"give a multiple of {parts}",
+            )
+    if unknown := set(config.masks.frozen) - dict(network.named_modules()).keys():
+        raise SettingsError(
+            "masks.frozen",
+            f"the network has no part {', '.join(sorted(unknown))}",
+            'name parts such as "encoder" or "encoder.backbone.layer1"',
+        )
+    if {"encoder", "denoiser"} <= set(config.masks.frozen):
+        raise SettingsError("masks.frozen", "leaves nothing to learn", "set masks.epochs = 0")
+
+
+def _examples(trainer: Trainer, corpus: Corpus) -> Examples:
+    record = trainer.record
+    labeller = load_model(record.source) if corpus.lacks_masks else None
+    preparation = Preparation(record.data_gsd, record.card.gsd, record.card.classes, labeller)
+    with trainer.accelerator.main_process_first():
+        return preparation.examples(corpus, trainer.folder.cache / "pairs", trainer.progress)
+
+
+def _run_stages(trainer: Trainer, examples: Examples, optimizer: OptimizerState) -> None:
+    network, record, accelerator = trainer.network, trainer.record, trainer.accelerator
+    if trainer.position.stage == MaskStage.name:
+        trainer.fit(MaskStage(network, record.config, examples), optimizer)
+        _advance(trainer, CaptionStage.name)
+        optimizer = {}
+
+    vocabulary = Vocabulary(record.card.words)
+    stage = CaptionStage(network, record.config, examples, vocabulary, trainer.folder.cache)
+    if stage.steps:
+        share = (accelerator.process_index, accelerator.num_processes)
+        for features in (stage.train, stage.val):
+            features.fill(trainer.model(), trainer.progress, share)
+        accelerator.wait_for_everyone()
+        trainer.fit(stage, optimizer)
+    if accelerator.is_main_process and not trainer.folder.model.exists():
+        export_model(network, record.card, trainer.folder.model)
+    _advance(trainer, FINISHED)
+
+
+def _advance(trainer: Trainer, stage: str) -> None:
+    """Enter the next stage, with the best weights so far if there is more to learn."""
+    trainer.accelerator.wait_for_everyone()
+    if stage != FINISHED and trainer.folder.best.exists():
+        trainer.network.load_state_dict(load_checkpoint(trainer.folder.best).weights)
+    position = trainer.position
+    position.stage, position.step, position.best_merit, position.loss_sums = stage, 0, None, {}
+    if trainer.accelerator.is_main_process:
+        trainer.save({})
