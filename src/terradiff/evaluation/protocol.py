@@ -30,6 +30,9 @@ class Protocol:
         return tuple(str(self.ids.get(word, UNKNOWN_ID)) for word in words)
 
 
+WORDS = Protocol()
+
+
 def choose_protocol(name: str, vocabulary: Path | None, meteor: bool) -> Protocol:
     """The protocol that the options ask for."""
     if name == "words" and vocabulary is None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from terradiff.errors import DatasetError
 from terradiff.evaluation.cases import Case
-from terradiff.evaluation.protocol import HASH_DIGITS, Protocol
+from terradiff.evaluation.protocol import HASH_DIGITS, WORDS, Protocol
 from terradiff.evaluation.sections import SECTIONS, Sections, Tallier
 from terradiff.metrics import significance
 from terradiff.metrics.claims import Words
@@ -31,7 +31,7 @@ BySection = Mapping[str, Mapping[str, T]]
 class Setup:
     """What the systems of a report have in common."""
 
-    protocol: Protocol = field(default_factory=Protocol)
+    protocol: Protocol = WORDS
     classes: Sequence[str] = ()
     """The change classes of the true masks."""
     settings: Mapping[str, object] = field(default_factory=dict)

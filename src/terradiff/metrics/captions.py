@@ -94,7 +94,8 @@ def _ngrams(sentence: Ngram) -> Counter[Ngram]:
     )
 
 
-def _bleu_counts(candidate: Ngram, references: Sequence[Ngram]) -> list[int]:
+@lru_cache(maxsize=2**14)
+def _bleu_counts(candidate: Ngram, references: tuple[Ngram, ...]) -> tuple[int, ...]:
     """Matched n-grams by order, n-grams by order, the length, and the closest reference length."""
     allowed = [_ngrams(reference) for reference in references]
     matched = [0] * ORDERS
@@ -102,7 +103,7 @@ def _bleu_counts(candidate: Ngram, references: Sequence[Ngram]) -> list[int]:
         matched[len(ngram) - 1] += min(count, max([counts.get(ngram, 0) for counts in allowed]))
     length = len(candidate)
     closest = min(map(len, references), key=lambda other: (abs(other - length), other))
-    return [*matched, *(max(length - order, 0) for order in range(ORDERS)), length, closest]
+    return *matched, *(max(length - order, 0) for order in range(ORDERS)), length, closest
 
 
 def _bleu(sums: Doubles) -> dict[str, Doubles]:
@@ -117,7 +118,8 @@ def _bleu(sums: Doubles) -> dict[str, Doubles]:
     }
 
 
-def _rouge_l(candidate: Ngram, references: Sequence[Ngram]) -> float:
+@lru_cache(maxsize=2**14)
+def _rouge_l(candidate: Ngram, references: tuple[Ngram, ...]) -> float:
     common = [_common_subsequence(candidate, reference) for reference in references]
     if not any(common):
         return 0.0

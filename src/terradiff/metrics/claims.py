@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise, takewhile
 
 Words = tuple[str, ...]
@@ -103,7 +102,6 @@ class _Mention:
     count: Range | None
 
 
-@lru_cache(maxsize=2**14)
 def read_claims(words: Words, changed: bool) -> Claims:
     """The claims of a caption. ``changed`` is whether it reports any change at all.
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
 
 from terradiff.arrays import Flags, Integers, Labels
 from terradiff.metrics.tally import Doubles, Tally, percent
@@ -30,6 +29,8 @@ def change_f1(confusion: Integers) -> float:
 
 def label_objects(changed: Flags) -> tuple[Integers, int]:
     """Number the objects from 1, and count them. Pixels that share an edge are one object."""
+    from scipy import ndimage  # Slow to import, and scoring captions does without it.
+
     return ndimage.label(changed)
 
 

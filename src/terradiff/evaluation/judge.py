@@ -1,0 +1,69 @@
+"""Setting a model's predictions beside a dataset's truth, whose classes may differ from its own."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from terradiff.arrays import Labels
+from terradiff.datasets.dataset import Dataset
+from terradiff.datasets.words import tokenize
+from terradiff.errors import DatasetError
+from terradiff.evaluation.cases import Case, MaskCounts
+from terradiff.evaluation.predictor import Prediction
+from terradiff.metrics.facts import read_evidence
+
+
+class Judge:
+    def __init__(self, dataset: Dataset, model_classes: Sequence[str], has_masks: bool) -> None:
+        self._dataset, self._model_classes = dataset, model_classes
+        self.classes = dataset.classes if has_masks else tuple(model_classes)
+        self._relabel, self.notes = _match_classes(dataset, model_classes, self.classes)
+
+    def case(self, prediction: Prediction) -> Case:
+        pair, caption = prediction.pair, tokenize(prediction.caption) or None
+        truth = self._truth(prediction)
+        mask = own_evidence = true_evidence = None
+        if truth is not None:
+            mask = MaskCounts.between(self._relabel[prediction.mask], truth, len(self.classes))
+        # The caption of a larger image counts and places things within one tile of it.
+        if caption and prediction.one_tile:
+            own_evidence = read_evidence(
+                prediction.mask, self._model_classes, prediction.directions
+            )
+            true_evidence = None if truth is None else read_evidence(truth, self.classes)
+        return Case(
+            pair.name, caption, pair.captions, pair.changed, mask, own_evidence, true_evidence
+        )
+
+    def _truth(self, prediction: Prediction) -> Labels | None:
+        pair = prediction.pair
+        if pair.mask is None:
+            return None
+        truth = self._dataset.read_mask(pair)
+        if truth.shape != prediction.mask.shape:
+            sizes = "is {1}×{0} pixels, but its later image is {3}×{2}"
+            cause = sizes.format(*truth.shape, *prediction.mask.shape)
+            raise DatasetError(pair.mask, cause, "save the mask at the size of the image")
+        return truth
+
+
+def _match_classes(
+    dataset: Dataset, ours: Sequence[str], theirs: Sequence[str]
+) -> tuple[Labels, list[str]]:
+    """For each of the model's labels the dataset's, and a sentence on each mismatch."""
+    labels = {name.casefold(): label for label, name in enumerate(theirs, start=1)}
+    relabel = [labels.get(name.casefold(), 0) for name in ours]
+    if not any(relabel):
+        if len(theirs) > 1:
+            raise DatasetError(
+                dataset.root,
+                f"has the classes {', '.join(theirs)}, but the model has {', '.join(ours)}",
+                "name the classes alike in dataset.toml, or train a model on this data",
+            )
+        note = f"The model's {' and '.join(ours)} changes are scored as the class {theirs[0]}."
+        return np.array([0, *(1 for _ in ours)], np.uint8), [note]
+    unlabelled = [name for name, label in zip(ours, relabel, strict=True) if not label]
+    unknown = [name for label, name in enumerate(theirs, start=1) if label not in relabel]
+    notes = [f"The true masks have no class {name}, so it is not scored." for name in unlabelled]
+    notes += [f"The model has no class {name}, so all of it counts as missed." for name in unknown]
+    return np.array([0, *relabel], np.uint8), notes

@@ -1,0 +1,36 @@
+"""A model with no weights that is right about the drawn datasets, and a way to load it."""
+
+import numpy as np
+
+from terradiff.inference.results import Caption
+from tests.datasets.builders import HOUSE
+from tests.survey.fakes import UNCHANGED, FakeModel
+
+
+class HouseFinder(FakeModel):
+    """Calls every house "top left", which is true of the first pair of a split only."""
+
+    def __init__(self, classes=("building",), speaks=True):
+        super().__init__(classes=classes)
+        self.card.steps = 1
+        self.speaks = speaks
+        self.samplings = []
+
+    def detect(self, before, after, sampling, origin=(0, 0)):
+        self.samplings.append(sampling)
+        # Paint the drawn roads in the colour that the parent class takes for its second class.
+        road = (after.max(axis=2) < 50) & (before.max(axis=2) > 50)
+        after = after.copy()
+        after[road] = before[road] + np.uint8([0, 0, 150]) * (len(self.card.classes) > 1)
+        return super().detect(before, after, sampling, origin)
+
+    def describe(self, detection):
+        changed = bool(detection.labels.any())
+        text = HOUSE[0].format("top left") if changed else UNCHANGED
+        return Caption(text if self.speaks else "", changed)
+
+
+def install(monkeypatch, **options):
+    model = HouseFinder(**options)
+    monkeypatch.setattr("terradiff.api.load_model", lambda name, device: model)
+    return model

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+
+from terradiff.metrics.masks import change_f1, confusion, object_counts, object_tally, pixel_tally
+
+
+def mask(drawing):
+    return np.array([list(map(int, row)) for row in drawing.split()], np.uint8)
+
+
+def test_confusion_has_a_row_for_each_true_class():
+    counts = confusion(mask("01122"), mask("00112"), class_count=2)
+    assert counts.tolist() == [[1, 1, 0], [0, 1, 1], [0, 0, 1]]
+
+
+def test_many_classes_do_not_overflow_a_byte():
+    labels = np.array([[200]], np.uint8)
+    assert confusion(labels, labels, class_count=200)[200, 200] == 1
+
+
+@pytest.mark.parametrize(("predicted", "truth"), [("01", "011"), ("02", "01")])
+def test_masks_that_do_not_fit_are_refused(predicted, truth):
+    with pytest.raises(ValueError, match="mask"):
+        confusion(mask(predicted), mask(truth), class_count=1)
+
+
+@pytest.mark.parametrize(
+    ("predicted", "truth", "expected"),
+    [("0110", "0011", 50), ("0022", "0011", 100), ("0000", "0011", 0), ("0000", "0000", 0)],
+)
+def test_change_f1(predicted, truth, expected):
+    assert change_f1(confusion(mask(predicted), mask(truth), 2)) == expected
+
+
+def test_pixels_are_pooled_over_pairs_and_scored_by_class():
+    pairs = [("1110", "1100"), ("0020", "1022")]
+    counts = np.array([confusion(mask(ours), mask(truth), 2) for ours, truth in pairs])
+
+    scores = pixel_tally(counts, ["building", "road"]).scores()
+
+    assert (scores["precision"], scores["recall"], scores["iou"]) == (75, 60, 50)
+    assert scores["building/f1"] == pytest.approx(200 / 3)
+    assert (scores["road/precision"], scores["road/recall"]) == (100, 50)
+    assert scores["miou"] == pytest.approx((40 + 50 + 50) / 3)
+
+
+def test_miou_skips_a_class_that_appears_nowhere():
+    counts = confusion(mask("01"), mask("01"), 2)
+    assert pixel_tally(counts[None], ["building", "road"]).scores()["miou"] == 100
+
+
+@pytest.mark.parametrize(
+    ("predicted", "truth", "expected"),
+    [
+        ("1110011", "1100000", (1, 2, 1)),
+        ("1100", "1111", (0, 1, 1)),
+        ("11111", "11011", (0, 1, 2)),
+        ("10 01", "10 01", (2, 2, 2)),
+        ("00", "00", (0, 0, 0)),
+    ],
+    ids=["false alarm", "half is too little", "merged", "corners do not join", "empty"],
+)
+def test_objects_match_above_half_their_union(predicted, truth, expected):
+    assert object_counts(mask(predicted), mask(truth)) == expected
+
+
+def test_object_scores():
+    scores = object_tally(np.array([[1, 2, 1], [0, 0, 3]])).scores()
+    assert scores == pytest.approx(
+        {"object_precision": 50, "object_recall": 25, "object_f1": 100 / 3}
+    )
