@@ -64,7 +64,7 @@ def _high_pass(size: list[int]) -> Floats:
     return squared / (squared + 0.05**2)
 
 
-def _vertex(values: Floats) -> float:
+def _vertex(values: NDArray[np.floating]) -> float:
     """Where the parabola through three values peaks, from the middle one."""
     left, middle, right = values.tolist()
     curve = left - 2 * middle + right

@@ -1,23 +1,22 @@
 """Any raster file that GDAL reads, a part at a time."""
 
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import date
 from pathlib import Path
 
 import numpy as np
 import rasterio
+from numpy.typing import NDArray
 from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
-from terradiff.arrays import Flags, Rgb
+from terradiff.arrays import Flags
 from terradiff.errors import ImageError
-from terradiff.imagery.ordinary import damaged, upright_transform
+from terradiff.imagery.ordinary import damaged, first_date, upright_transform
 from terradiff.imagery.raster import Box, Header, Values
 
 _SETTINGS = {
@@ -62,8 +61,12 @@ class GdalRaster:
             indexes = [band + 1 for band in bands]
             values = np.empty((*shape, len(bands)), self.header.dtype)
             dataset.read(indexes, values.transpose(2, 0, 1), window=window, resampling=method)
-            present = np.ones(shape, bool)
             flags = dataset.mask_flag_enums[bands[0]]
+            if shrink > 1 and MaskFlags.alpha in flags and (blank := _all_equal(values, 0)).any():
+                # GDAL's mean blanks what alpha hides, but the band may only be dark infrared.
+                nearest = dataset.read(indexes, out_shape=(len(bands), *shape), window=window)
+                values[blank] = nearest.transpose(1, 2, 0)[blank]
+            present = np.ones(shape, bool)
             if MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags:
                 present = dataset.read_masks(indexes[0], out_shape=shape, window=window) > 0
             if (nodata := dataset.nodatavals[bands[0]]) is not None:
@@ -107,7 +110,8 @@ def _not_an_image(path: Path) -> ImageError:
 
 
 def _header(path: Path, dataset: DatasetReader) -> Header:
-    if dataset.count == 0:
+    # GDAL takes any table of three numeric columns for a grid of heights.
+    if dataset.count == 0 or dataset.driver == "XYZ":
         raise _not_an_image(path)
     if "complex" in dataset.dtypes[0] or len(set(dataset.dtypes)) > 1:
         raise ImageError(
@@ -127,7 +131,7 @@ def _header(path: Path, dataset: DatasetReader) -> Header:
         georeferenced=georeferenced,
         crs=(dataset.crs or _sidecar_crs(path)) if georeferenced else None,
         palette=_palette(dataset),
-        date=_date(dataset.tags()),
+        date=first_date(dataset.tags().get(tag) for tag in _DATE_TAGS),
     )
 
 
@@ -151,14 +155,18 @@ def _roles(dataset: DatasetReader) -> tuple[str, ...]:
     return tuple(tag.name for tag in dataset.colorinterp)
 
 
-def _palette(dataset: DatasetReader) -> Rgb | None:
+def _palette(dataset: DatasetReader) -> NDArray[np.uint8] | None:
     if dataset.colorinterp[0] != ColorInterp.palette:
-        return None
+        bits = int(dataset.tags(1, "IMAGE_STRUCTURE").get("NBITS", 8))
+        if dataset.count > 1 or bits >= 8:
+            return None
+        greys = np.linspace(0, 255, 2**bits).round()
+        return np.column_stack([greys, greys, greys, np.full_like(greys, 255)]).astype(np.uint8)
     try:
         colours = dataset.colormap(1)
     except ValueError:
         return None
-    return np.array([colours[value][:3] for value in range(len(colours))], np.uint8)
+    return np.array([colours[value] for value in range(len(colours))], np.uint8)
 
 
 def _sidecar_crs(path: Path) -> CRS | None:
@@ -166,14 +174,6 @@ def _sidecar_crs(path: Path) -> CRS | None:
     for sidecar in (path.with_suffix(".prj"), path.with_suffix(".PRJ")):
         with suppress(OSError, CRSError):
             return CRS.from_wkt(sidecar.read_text("utf-8-sig", errors="replace"))
-    return None
-
-
-def _date(tags: dict[str, str]) -> str | None:
-    for tag in _DATE_TAGS:
-        if found := re.match(r"(\d{4})[-:/]?(\d\d)[-:/]?(\d\d)", tags.get(tag, "")):
-            with suppress(ValueError):
-                return date(*map(int, found.groups())).isoformat()
     return None
 
 

@@ -44,7 +44,7 @@ class TileGroup:
         to_map = Affine(*np.column_stack([across, down, origin]).ravel().tolist())
         reach = margin * (np.abs(across) + np.abs(down))
         near = (self._low < mapped.max(axis=0) + reach) & (self._high > mapped.min(axis=0) - reach)
-        for index in np.flatnonzero(near.all(axis=1)):
+        for index in np.flatnonzero(near.all(axis=1)).tolist():
             yield self._tiles[index], ~self._tiles[index].header.transform @ to_map
 
 

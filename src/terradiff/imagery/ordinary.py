@@ -1,6 +1,10 @@
 """Everyday picture files, which Pillow decodes without the cost of loading GDAL."""
 
+import re
 import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +57,15 @@ def damaged(path: Path | str, reason: object) -> ImageError:
     )
 
 
+def first_date(texts: Iterable[object]) -> str | None:
+    """The first that starts with a date as tags spell it, as YYYY-MM-DD."""
+    for text in texts:
+        if found := re.match(r"(\d{4})[-:/]?(\d\d)[-:/]?(\d\d)", str(text)):
+            with suppress(ValueError):
+                return date(*map(int, found.groups())).isoformat()
+    return None
+
+
 def decode(path: Path) -> ArrayRaster | None:
     """Decode a small 8-bit picture that has no georeference. Anything else gives None."""
     image = None if _has_sidecar(path) else _open(path, _DECODED)
@@ -70,14 +83,15 @@ def decode(path: Path) -> ArrayRaster | None:
 
 def from_pillow(image: Image.Image, name: str) -> ArrayRaster:
     """The picture upright, with its palette applied and its transparency kept."""
-    if _orientation(image) in _TURNS:
+    orientation, taken = _exif(image)
+    if orientation in _TURNS:
         image = ImageOps.exif_transpose(image)
     if image.has_transparency_data:
         rgba = np.asarray(image.convert("RGBA"))
-        return ArrayRaster(np.ma.array(rgba[..., :3], mask=rgba[..., [3, 3, 3]] == 0), name)
+        return ArrayRaster(np.ma.array(rgba[..., :3], mask=rgba[..., [3, 3, 3]] == 0), name, taken)
     if image.mode not in ("RGB", "L", "F") and not image.mode.startswith("I"):
         image = image.convert("RGB")
-    return ArrayRaster(np.asarray(image), name)
+    return ArrayRaster(np.asarray(image), name, taken)
 
 
 def upright_transform(path: Path, height: int, width: int) -> Affine:
@@ -86,7 +100,7 @@ def upright_transform(path: Path, height: int, width: int) -> Affine:
     if image is None:
         return Affine.identity()
     with image:
-        a, b, d, e = _TURNS.get(_orientation(image), (1, 0, 0, 1))
+        a, b, d, e = _TURNS.get(_exif(image)[0], (1, 0, 0, 1))
     return Affine(a, b, -min(0, a * width + b * height), d, e, -min(0, d * width + e * height))
 
 
@@ -100,12 +114,15 @@ def _open(path: Path, formats: tuple[type[Image.Image], ...]) -> Image.Image | N
     return None
 
 
-def _orientation(image: Image.Image) -> int:
+def _exif(image: Image.Image) -> tuple[int, str | None]:
+    """The orientation, and the date on which the picture was taken."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return image.getexif().get(ExifTags.Base.Orientation, 1)
+            exif = image.getexif()
+            taken = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+            return exif.get(ExifTags.Base.Orientation, 1), first_date([taken])
     except SyntaxError:  # A viewer shows a picture with broken EXIF as it is stored.
-        return 1
+        return 1, None
 
 
 def _is_deep_png(path: Path, image: Image.Image) -> bool:

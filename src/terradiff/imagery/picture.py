@@ -42,7 +42,8 @@ class Picture:
         """Part of a tile, and where it holds imagery. See ``Raster.read``."""
         values, present = self._read_values(tile, box, shrink)
         if tile.header.palette is not None:
-            return tile.header.palette.take(values[..., 0], axis=0, mode="clip"), present
+            rgba = tile.header.palette.take(values[..., 0].astype(np.intp), axis=0, mode="clip")
+            return rgba[..., :3], present & (rgba[..., 3] > 0)
         if values.shape[2] == 1:
             values = values.repeat(3, axis=2)
         if tile.header.dtype == np.uint8:

@@ -144,8 +144,9 @@ def _centre(area: Geometry) -> Points:
 
 
 def _grid_over(area: Geometry, lattice: Affine, crs: CRS, resolution: float) -> Grid:
-    """The pixels of the lattice whose centres lie within the area's bounds."""
-    corners = apply(~lattice, np.reshape(area.bounds, (2, 2)))
-    (left, bottom), (right, top) = np.floor(corners + 0.5).astype(int).tolist()
+    """The pixels of the lattice that lie within the area's bounds, or very nearly."""
+    (west, south), (east, north) = apply(~lattice, np.reshape(area.bounds, (2, 2)))
+    left, top = math.ceil(west - 0.1), math.ceil(north - 0.1)
+    right, bottom = math.floor(east + 0.1), math.floor(south + 0.1)
     transform = lattice @ Affine.translation(left, top)
     return Grid(max(1, bottom - top), max(1, right - left), transform, crs, resolution)

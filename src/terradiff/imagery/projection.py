@@ -35,7 +35,8 @@ def projection(source: CRS, target: CRS, name: str) -> Projection:
 
 
 def apply(transform: Affine, points: Points) -> Points:
-    return np.stack(transform @ (points[..., 0], points[..., 1]), axis=-1)
+    matrix = np.reshape(transform[:6], (2, 3))
+    return points @ matrix[:, :2].T + matrix[:, 2]
 
 
 def could_be_lonlat(points: Points) -> bool:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from affine import Affine
 from numpy.typing import ArrayLike, NDArray
 
-from terradiff.arrays import Flags, Rgb
+from terradiff.arrays import Flags
 from terradiff.errors import ImageError
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ Values = NDArray[Any]
 """Samples as they are stored, of any numeric type, with the bands on the last axis."""
 
 _MOST_BANDS = 16
+_ROLES = {2: ("gray", "alpha"), 4: ("red", "green", "blue", "alpha")}
 
 
 class Box(NamedTuple):
@@ -58,8 +60,8 @@ class Header:
     """From (col, row) to map coordinates or, without a georeference, to the upright picture."""
     georeferenced: bool = False
     crs: CRS | None = None
-    palette: Rgb | None = None
-    """The colour of each value, (N, 3)."""
+    palette: NDArray[np.uint8] | None = None
+    """The red, green, blue and alpha of each value, (N, 4)."""
     date: str | None = None
 
     @property
@@ -91,8 +93,11 @@ class Raster(Protocol):
 class ArrayRaster:
     """An array of (H, W), (H, W, bands) or (bands, H, W). Masked and NaN pixels are absent."""
 
-    def __init__(self, array: ArrayLike, name: str) -> None:
-        values = np.asanyarray(array)
+    def __init__(self, array: ArrayLike, name: str, date: str | None = None) -> None:
+        try:
+            values = np.asanyarray(array)
+        except ValueError:  # Rows of unequal length.
+            values = np.asanyarray(array, object)
         if values.ndim not in (2, 3) or values.size == 0 or values.dtype.kind not in "buif":
             raise ImageError(
                 name,
@@ -105,10 +110,8 @@ class ArrayRaster:
             values = values.transpose(1, 2, 0)
         self._values = values
         height, width, count = values.shape
-        roles = {2: ("gray", "alpha"), 4: ("red", "green", "blue", "alpha")}
-        self.header = Header(
-            name, height, width, values.dtype, roles.get(count, ("",) * count), Affine.identity()
-        )
+        roles = _ROLES.get(count, ("",) * count)
+        self.header = Header(name, height, width, values.dtype, roles, Affine.identity(), date=date)
 
     def read(self, bands: list[int], box: Box, shrink: int = 1) -> tuple[Values, Flags]:
         if shrink > 1:
@@ -118,7 +121,7 @@ class ArrayRaster:
             values = values[..., bands]
         present = np.ones(values.shape[:2], bool)
         if np.ma.is_masked(values):
-            present = ~np.ma.getmaskarray(values).all(axis=2)
+            present &= ~np.ma.getmaskarray(values).all(axis=2)
         return np.ma.getdata(values), present
 
     def close(self) -> None:
@@ -131,8 +134,9 @@ class ArrayRaster:
         means = np.empty((box.height, box.width, len(bands)), np.float32)
         present = np.empty((box.height, box.width), bool)
         starts = cols[:-1] - cols[0]
-        for index, (top, height) in enumerate(zip(rows, np.diff(rows), strict=False)):
-            values, found = self.read(bands, Box(top, cols[0], height, cols[-1] - cols[0]))
+        left, right = int(cols[0]), int(cols[-1])
+        for index, (top, bottom) in enumerate(pairwise(rows.tolist())):
+            values, found = self.read(bands, Box(top, left, bottom - top, right - left))
             means[index] = np.add.reduceat(values.mean(axis=0), starts) / np.diff(cols)[:, None]
             present[index] = np.logical_and.reduceat(found.all(axis=0), starts)
         return means if self.header.dtype.kind == "f" else means.round(), present

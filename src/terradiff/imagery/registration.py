@@ -5,9 +5,9 @@ Points and offsets are complex numbers in the grid's pixels: columns + rows × 1
 
 import cmath
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from statistics import median
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,20 +15,25 @@ from affine import Affine
 
 from terradiff.imagery.correlation import match_patches
 from terradiff.imagery.grid import Grid, Placement
+from terradiff.imagery.patches import patch_stages
 from terradiff.imagery.raster import Box
 
 MOST_OFFSET_M = 20.0
 MOST_ROTATION_DEG = 2.0
 
-_PATCH = 128
-_SMALLEST_PATCH = 48
-_PER_SIDE = 4
+_FIGURES = ("offset_m", "east_m", "north_m", "residual_m", "rotation_deg")
+_HARMFUL = 4.0
+"""Pixels of misalignment that deserve a warning."""
+_TIES_FOR_ROTATION = 3
 _AGREEMENT = 2.0
 """Pixels within which a patch's offset agrees with a fit."""
 _NEGLIGIBLE = 1.0
 """Pixels of misalignment that are not worth blurring an image for."""
-_PLAUSIBLE, _CERTAIN = 1.15, 1.6
-"""The distinctness at which a patch may vote, and at which it needs no other's support."""
+_PLAUSIBLE = 1.15
+"""The distinctness at which a patch may vote."""
+_CERTAIN, _CERTAIN_IF_SMALL = 1.6, 2.0
+"""That at which it needs no other's support. Patches of unrelated ground stay below these."""
+_SMALL_PATCH = 100
 
 
 @dataclass(frozen=True)
@@ -38,8 +43,13 @@ class Motion:
     turn: complex = 1
     shift: complex = 0
 
-    def offset_at(self, points: Any) -> Any:
-        return (self.turn - 1) * points + self.shift
+    def offset_at(self, point: complex) -> complex:
+        return (self.turn - 1) * point + self.shift
+
+    @property
+    def degrees(self) -> float:
+        """Clockwise, as seen on a north-up map."""
+        return math.degrees(cmath.phase(self.turn))
 
     @property
     def affine(self) -> Affine:
@@ -53,10 +63,9 @@ class Registration:
 
     status: Literal["corrected", "aligned", "unmeasured", "off"]
     found: Motion | None = None
-    residual: float = 0.0
-    """The median offset that remains in the agreeing patches, in pixels."""
+    residuals: tuple[float, ...] = ()
+    """The offset that remains in each patch whose match is trusted, in pixels."""
     patches: int = 0
-    agreeing: int = 0
 
     @property
     def correction(self) -> Affine:
@@ -64,19 +73,34 @@ class Registration:
         return self.found.affine if self.found and self.status == "corrected" else Affine.identity()
 
     def report(self, grid: Grid) -> dict[str, Any]:
-        """For JSON. Figures are None where nothing was measured."""
-        figures = dict.fromkeys(("offset_m", "east_m", "north_m", "rotation_deg", "residual_m"))
+        """For JSON. The offset is the earlier date's, at the centre; None where unmeasured."""
+        figures: dict[str, float | None] = dict.fromkeys(_FIGURES)
         if self.found is not None:
-            offset = self.found.offset_at(complex(grid.width, grid.height) / 2) * grid.resolution
-            figures = {
-                "offset_m": round(abs(offset), 2),
-                "east_m": round(offset.real, 2) + 0,
-                "north_m": round(-offset.imag, 2) + 0,
-                "rotation_deg": round(math.degrees(cmath.phase(self.found.turn)), 3) + 0,
-                "residual_m": round(self.residual * grid.resolution, 2),
-            }
-        counts = {"patches": self.patches, "patches_agreeing": self.agreeing}
+            offset = self.found.offset_at(complex(grid.width, grid.height) / 2)
+            pixels = (abs(offset), offset.real, -offset.imag, median(self.residuals))
+            # Adding zero turns -0.0 into 0.0.
+            metres = (round(length * grid.resolution, 2) + 0 for length in pixels)
+            figures.update(zip(_FIGURES, metres, strict=False))
+            if len(self.residuals) >= _TIES_FOR_ROTATION:
+                figures["rotation_deg"] = round(self.found.degrees, 3) + 0
+        counts = {"patches": self.patches, "patches_matched": len(self.residuals)}
         return {"status": self.status, **figures, **counts}
+
+    def warnings(self, grid: Grid) -> list[str]:
+        if self.status == "unmeasured":
+            return [
+                "The offset between the dates could not be measured, so none was corrected: too "
+                "little is recognisable in both, or they are more than "
+                f"{MOST_OFFSET_M:g} m or {MOST_ROTATION_DEG:g}° apart."
+            ]
+        astray = [residual for residual in self.residuals if residual > _HARMFUL]
+        if len(astray) < 2:
+            return []
+        return [
+            f"One shift and rotation do not fit the whole scene: {len(astray)} of "
+            f"{len(self.residuals)} measured places remain up to "
+            f"{max(astray) * grid.resolution:.0f} m apart, and may show false changes."
+        ]
 
 
 class _Tie(NamedTuple):
@@ -85,6 +109,7 @@ class _Tie(NamedTuple):
     centre: complex
     offset: complex
     distinctness: float
+    certain: bool
 
 
 def register(placement: Placement) -> Registration:
@@ -94,46 +119,29 @@ def register(placement: Placement) -> Registration:
     in stages, each searching around what the stages before it predict.
     """
     grid = placement.grid
-    motion, ties, tried = None, [], 0
-    for boxes in _stages(grid):
-        ties += _measure(placement, boxes, motion or Motion())
-        tried += len(boxes)
+    motion: Motion | None = None
+    boxes: list[Box] = []
+    ties: list[_Tie] = []
+    for stage in patch_stages(placement):
+        boxes += stage
+        ties += _measure(placement, stage, motion or Motion())
         motion = _consensus(ties, grid)
     if motion is None:
-        return Registration("unmeasured", patches=tried)
-    corners = np.array([0, grid.width, grid.height * 1j, complex(grid.width, grid.height)])
-    if np.abs(motion.offset_at(corners)).max() < _NEGLIGIBLE:
-        agreeing = _agreeing(ties, motion)
-        return Registration("aligned", motion, _residual(agreeing, Motion()), tried, len(agreeing))
-    # Measured again through the correction, rotated patches are sharp, and a false fit fails.
-    again = _measure(placement, boxes, motion)
-    if (refined := _consensus(again, grid)) is not None:
-        motion, ties, tried = refined, again, len(boxes)
+        return Registration("unmeasured", patches=len(boxes))
+    if motion.turn != 1:  # Patches match more sharply once most of the rotation is undone.
+        again = _measure(placement, boxes, motion)
+        if (refined := _consensus(again, grid)) is not None:
+            motion, ties = refined, again
+    corners = [0, grid.width, grid.height * 1j, complex(grid.width, grid.height)]
+    worthwhile = max(abs(motion.offset_at(corner)) for corner in corners) >= _NEGLIGIBLE
     agreeing = _agreeing(ties, motion)
-    return Registration("corrected", motion, _residual(agreeing, motion), tried, len(agreeing))
-
-
-def _stages(grid: Grid) -> Iterator[list[Box]]:
-    """Lattices of patches about the centre, each three times as wide as the last."""
-    span = _PER_SIDE * _PATCH
-    while True:
-        last = span * 1.5 >= max(grid.shape)
-        rows, cols = (_spans(side, side if last else min(span, side)) for side in grid.shape)
-        boxes = [Box(row, col, height, width) for row, height in rows for col, width in cols]
-        yield boxes if min(grid.shape) >= _SMALLEST_PATCH else []
-        if last:
-            return
-        span *= 3
-
-
-def _spans(side: int, span: int) -> list[tuple[int, int]]:
-    """The starts and lengths of patches over the middle ``span`` of one side."""
-    if span < 1.5 * _PATCH:
-        return [(0, side)]
-    count = min(_PER_SIDE, round(span / _PATCH))
-    length = min(_PATCH, span // count)
-    centres = (side - span) / 2 + (np.arange(count) + 0.5) * span / count
-    return [(int(centre - length / 2), length) for centre in centres]
+    trusted = [tie for tie in ties if tie in agreeing or tie.certain]
+    return Registration(
+        "corrected" if worthwhile else "aligned",
+        motion,
+        tuple(_misfits(trusted, motion if worthwhile else Motion())),
+        len(boxes),
+    )
 
 
 def _measure(placement: Placement, boxes: list[Box], guess: Motion) -> list[_Tie]:
@@ -148,24 +156,25 @@ def _measure(placement: Placement, boxes: list[Box], guess: Motion) -> list[_Tie
         if match is not None and match.distinctness >= _PLAUSIBLE:
             centre = complex(box.col + box.width / 2, box.row + box.height / 2)
             offset = guess.offset_at(centre) + guess.turn * match.offset
-            ties.append(_Tie(centre, offset, match.distinctness))
+            needed = _CERTAIN_IF_SMALL if min(shape) < _SMALL_PATCH else _CERTAIN
+            ties.append(_Tie(centre, offset, match.distinctness, match.distinctness >= needed))
     return ties
 
 
 def _consensus(ties: list[_Tie], grid: Grid) -> Motion | None:
     """The motion that most ties agree on, if chance would hardly have made them agree."""
     groups = [[tie] for tie in ties] + [list(pair) for pair in combinations(ties, 2)]
-    candidates = [motion for group in groups if _is_in_range(motion := _fit(group))]
+    candidates = [fit for fit in map(_fit, groups) if abs(fit.degrees) <= 1.5 * MOST_ROTATION_DEG]
     agreeing = max((_agreeing(ties, motion) for motion in candidates), key=_support, default=[])
-    certain = any(tie.distinctness >= _CERTAIN for tie in agreeing)
+    certain = any(tie.certain for tie in agreeing)
     if not (certain or len(agreeing) >= max(4, len(ties) / 3)):
         return None
     shifted = Motion(shift=complex(np.mean([tie.offset for tie in agreeing])))
     turned = _fit(agreeing)
     # A rotation fitted to a few close patches is mostly noise, which grows with distance.
-    explains = _residual(agreeing, turned) < 0.7 * _residual(agreeing, shifted)
+    explains = sum(_misfits(agreeing, turned)) < 0.6 * sum(_misfits(agreeing, shifted))
     matters = abs(turned.turn - 1) * math.hypot(*grid.shape) / 2 > _NEGLIGIBLE
-    return turned if len(agreeing) >= 3 and explains and matters else shifted
+    return turned if len(agreeing) >= _TIES_FOR_ROTATION and explains and matters else shifted
 
 
 def _fit(ties: list[_Tie]) -> Motion:
@@ -176,10 +185,6 @@ def _fit(ties: list[_Tie]) -> Motion:
     return Motion(turn, complex(seen.mean() - turn * centres.mean()))
 
 
-def _is_in_range(motion: Motion) -> bool:
-    return abs(math.degrees(cmath.phase(motion.turn))) <= 1.5 * MOST_ROTATION_DEG
-
-
 def _agreeing(ties: list[_Tie], motion: Motion) -> list[_Tie]:
     return [tie for tie in ties if abs(tie.offset - motion.offset_at(tie.centre)) <= _AGREEMENT]
 
@@ -188,5 +193,5 @@ def _support(ties: list[_Tie]) -> float:
     return sum(min(tie.distinctness, 2) - 1 for tie in ties)
 
 
-def _residual(ties: list[_Tie], motion: Motion) -> float:
-    return float(np.median([abs(tie.offset - motion.offset_at(tie.centre)) for tie in ties]))
+def _misfits(ties: list[_Tie], motion: Motion) -> list[float]:
+    return [abs(tie.offset - motion.offset_at(tie.centre)) for tie in ties]

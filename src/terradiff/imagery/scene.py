@@ -104,12 +104,7 @@ class Scene:
     def warnings(self) -> list[str]:
         """Sentences for the user. One on alignment joins them once that has been measured."""
         warnings = list(dict.fromkeys(self._placement.warnings))
-        if self._registration is not None and self._registration.status == "unmeasured":
-            warnings.append(
-                "The offset between the dates could not be measured, so none was corrected: "
-                "too little is recognisable in both, or they are more than 20 m or 2° apart."
-            )
-        return warnings
+        return warnings + (self._registration.warnings(self.grid) if self._registration else [])
 
     def read(self, row: int, col: int, height: int, width: int) -> PairWindow:
         """A window of the grid. Any part beyond the grid's edge is unobserved.

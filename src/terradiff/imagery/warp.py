@@ -21,6 +21,9 @@ Shape = tuple[int, int]
 _NEGLIGIBLE_SHEAR = 0.1
 """Pixels by which a block's corner may be misplaced in order to take the faster, unrotated path."""
 
+_MOST_OVERSHOOT = 1.2
+"""The cubic kernel's negative lobes let a part of it weigh more than the whole."""
+
 _SLACK = 1e-6
 
 
@@ -49,16 +52,23 @@ def warp(
         if len(placements) == 1 and _fills_block(part, shape):
             return _resize(part.rgb, part.to_part, shape), np.ones(shape, bool)
         layer = _resample_weighted(part, shape)
-        # Weights of tiles that meet add up to one, negative lobes included, so no seam shows.
-        lacking, weight = 1 - total[3], layer[3]
-        share = np.divide(lacking, weight, out=np.ones_like(weight), where=np.abs(weight) > _SLACK)
-        total += layer * np.clip(share, 0, 1)
+        total += layer * _share(total[3], layer[3])
         if np.abs(total[3] - 1).max() < 1e-4:
             break
     observed = total[3] > 0.5
     colours = np.divide(total[:3], total[3], out=np.zeros_like(total[:3]), where=observed)
     rgb = np.clip(colours + 0.5, 0, 255).astype(np.uint8).transpose(1, 2, 0)
     return np.ascontiguousarray(rgb), observed
+
+
+def _share(covered: Floats, weight: Floats) -> Floats:
+    """How much of the next tile to add.
+
+    The weights of tiles that only meet add up to one, so all of each is taken and no seam shows.
+    Where they overlap, a tile fills no more than what those before it left.
+    """
+    overlaps = (covered + weight > _MOST_OVERSHOOT) & (weight > _SLACK)
+    return np.divide(1 - covered, weight, out=np.ones_like(weight), where=overlaps).clip(0, 1)
 
 
 def _read_part(picture: Picture, tile: Raster, to_tile: Affine, shape: Shape) -> _Part | None:

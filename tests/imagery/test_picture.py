@@ -1,0 +1,155 @@
+"""Bands, radiometry and missing pixels, as they show in a scene."""
+
+import numpy as np
+import pytest
+import rasterio
+
+from terradiff.errors import ImageError, SettingsError
+from tests.imagery.made import difference, north_up, town, unaligned, whole, write_raster
+
+PHOTO = town(100, 140)
+RGBA = ["red", "green", "blue", "alpha"]
+LEFT = np.broadcast_to(np.arange(140) < 90, (100, 140))
+
+
+def read(path, **options):
+    return whole(unaligned(path, **options))
+
+
+def test_8_bit_imagery_is_not_stretched(tmp_path):
+    hazy = PHOTO // 4 + 120
+    np.testing.assert_array_equal(read(write_raster(tmp_path / "a.tif", hazy)).after, hazy)
+
+
+@pytest.mark.parametrize(
+    ("factor", "dtype"),
+    [
+        (257, "uint16"),
+        (256, "uint16"),
+        (16, "uint16"),
+        (4, "int16"),
+        (1, "uint16"),
+        (10_000 / 255, "int16"),
+        (1 / 255, "float32"),
+        (1, "float64"),
+    ],
+)
+def test_a_deep_copy_looks_like_the_8_bit_scene(tmp_path, factor, dtype):
+    path = write_raster(tmp_path / "a.tif", (PHOTO * float(factor)).astype(dtype))
+    assert np.abs(read(path).after.astype(int) - PHOTO).max() <= 1
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [PHOTO * 12.0 + (7000, 7400, 8100), (PHOTO / 255) ** 2.2 * 0.3, PHOTO * 100.0 - 9000],
+    ids=["sensor counts", "reflectance", "signed"],
+)
+def test_raw_values_are_stretched_to_a_typical_exposure(tmp_path, raw):
+    shown = read(write_raster(tmp_path / "a.tif", raw.astype(np.float32))).after
+    assert np.percentile(shown, (1, 50, 99)) == pytest.approx((18, 90, 210), abs=10)
+    assert np.corrcoef(shown.ravel(), PHOTO.ravel())[0, 1] > 0.98
+
+
+def test_the_stretch_is_the_scenes_and_not_the_windows(tmp_path):
+    values = town(64, 1024).astype(np.uint16) * 10 + 9000
+    values[:, 512:] += 3000
+    values[:8, :8] = values[:8, -8:] = 11_000
+    scene = unaligned(write_raster(tmp_path / "a.tif", values))
+    dark, bright = scene.read(0, 0, 64, 64).after, scene.read(0, 960, 64, 64).after
+    assert bright.mean() > dark.mean() + 60
+    np.testing.assert_array_equal(dark[0, 0], bright[0, -1])
+
+
+def test_nodata_takes_no_part_in_the_stretch(tmp_path):
+    values = np.where(LEFT[..., None], PHOTO / 255, -9999).astype(np.float32)
+    window = read(write_raster(tmp_path / "a.tif", values, nodata=-9999))
+    np.testing.assert_array_equal(window.after, PHOTO * LEFT[..., None])
+
+
+def test_colour_tags_and_band_names_set_the_order(tmp_path):
+    tagged = write_raster(tmp_path / "a.tif", PHOTO[..., ::-1], ["blue", "green", "red"])
+    named = write_raster(tmp_path / "b.tif", PHOTO[..., [0, 2, 1, 0, 1]])
+    with rasterio.open(named, "r+") as dataset:
+        dataset.descriptions = ("Coastal", "Blue", "Green", "Red", "NIR")
+    for path in (tagged, named):
+        np.testing.assert_array_equal(read(path).after, PHOTO)
+
+
+@pytest.mark.parametrize("bands", ["auto/3,2,1", "RGB / bgr", "1 2 3/3, 2, 1"])
+def test_each_date_may_have_its_own_bands(bands):
+    window = whole(unaligned(PHOTO, PHOTO[..., ::-1], gsd=1, bands=bands))
+    np.testing.assert_array_equal(window.before, PHOTO)
+    np.testing.assert_array_equal(window.after, PHOTO)
+
+
+def test_one_band_is_grey_with_a_warning():
+    scene = unaligned(PHOTO, gsd=1, bands="2")
+    assert "grey" in scene.warnings[0]
+    np.testing.assert_array_equal(whole(scene).after, PHOTO[..., [1, 1, 1]])
+
+
+def test_many_unnamed_bands_get_a_warning(tmp_path):
+    path = write_raster(tmp_path / "a.tif", np.dstack([PHOTO, PHOTO]).astype(np.uint16))
+    assert "--bands" in unaligned(path).warnings[0]
+    assert unaligned(path, bands="4,5,6").warnings == []
+
+
+@pytest.mark.parametrize("bands", ["1,2", "0,1,2", "red", "1,2,4", "1/2/3", "1,,"])
+def test_impossible_bands_are_refused(bands):
+    with pytest.raises(SettingsError, match="--bands"):
+        unaligned(PHOTO, bands=bands)
+
+
+def test_complex_values_are_refused(tmp_path):
+    with pytest.raises(ImageError, match="complex64"):
+        unaligned(write_raster(tmp_path / "a.tif", PHOTO.astype(np.complex64)))
+
+
+def write_with_hole(path, kind):
+    filled = np.where(LEFT[..., None], PHOTO, np.uint8(255 if kind == "nodata" else 0))
+    if kind == "alpha":
+        return write_raster(path, np.dstack([PHOTO, LEFT * np.uint8(255)]), RGBA)
+    if kind == "nan":
+        return write_raster(path, np.where(LEFT[..., None], PHOTO, np.nan).astype(np.float32))
+    if kind in ("nodata", "untagged black"):
+        return write_raster(path, filled, nodata=255 if kind == "nodata" else None)
+    with (
+        rasterio.Env(GDAL_TIFF_INTERNAL_MASK=kind == "internal mask"),
+        rasterio.open(write_raster(path, PHOTO), "r+") as dataset,
+    ):
+        dataset.write_mask(LEFT)
+    return path
+
+
+@pytest.mark.parametrize(
+    "kind", ["nodata", "alpha", "nan", "internal mask", "mask file", "untagged black"]
+)
+def test_ground_that_one_date_lacks_is_unobserved_in_both(tmp_path, kind):
+    holed = write_with_hole(tmp_path / "a.tif", kind)
+    window = whole(unaligned(holed, write_raster(tmp_path / "b.tif", PHOTO)))
+    np.testing.assert_array_equal(window.observed, LEFT)
+    np.testing.assert_array_equal(window.before, PHOTO * LEFT[..., None])
+    np.testing.assert_array_equal(window.after, window.before)
+
+
+@pytest.mark.parametrize("pixel", [0.7, 0.2])
+def test_nodata_does_not_bleed_into_its_neighbours(tmp_path, pixel):
+    flat = np.where(LEFT[..., None], 60, 255).astype(np.uint8).repeat(3, axis=2)
+    window = read(write_raster(tmp_path / "a.tif", flat, nodata=255, transform=north_up(pixel)))
+    assert window.observed.mean() == pytest.approx(LEFT.mean(), abs=0.03)
+    assert set(window.after[window.observed].ravel()) == {60}
+
+
+def test_one_band_at_the_nodata_value_is_still_ground(tmp_path):
+    blueless = PHOTO * np.array([1, 1, 0], np.uint8)
+    assert read(write_raster(tmp_path / "a.tif", blueless, nodata=0)).observed.all()
+
+
+@pytest.mark.parametrize("pixel", [1, 0.2])
+def test_infrared_tagged_as_alpha_is_not_transparency(tmp_path, pixel):
+    infrared = town(100, 140, seed=1)[..., 0] * LEFT
+    options = {"transform": north_up(pixel)}
+    window = read(write_raster(tmp_path / "a.tif", np.dstack([PHOTO, infrared]), RGBA, **options))
+    assert window.observed.all()
+    without = read(write_raster(tmp_path / "b.tif", PHOTO, **options))
+    assert difference(window.after, without.after) < 2

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+import rasterio
+
+from terradiff.errors import ImageError
+from terradiff.imagery.plain import read_image
+from terradiff.imagery.scene import SceneOptions, open_scene
+from tests.imagery.made import (
+    NORTH,
+    WEST,
+    difference,
+    north_up,
+    reprojected,
+    unaligned,
+    whole,
+    write_raster,
+)
+
+pytestmark = pytest.mark.real_data
+
+OBSERVED = {"RGBA.uint16": 0.49, "all-nodata": 0, "alpha": 0.02, "cog_cmap": 0.56, "cogeo": 1}
+
+
+def test_every_sample_raster_is_read_or_refused_as_too_coarse(real_data):
+    for path in sorted((real_data / "rasters").glob("*.tif")):
+        if path.stem in OBSERVED:
+            with open_scene(path, path, 1.0) as scene:
+                preview = scene.preview(128)
+            assert preview.observed.mean() == pytest.approx(OBSERVED[path.stem], abs=0.02)
+            np.testing.assert_array_equal(preview.before, preview.after)
+        else:
+            with pytest.raises(ImageError, match="too coarse"):
+                unaligned(path)
+
+
+def test_naip_infrared_is_not_transparency(real_data):
+    path = real_data / "naip" / "riverside_2016_4.tif"
+    with rasterio.open(path) as dataset:
+        np.testing.assert_array_equal(read_image(path), dataset.read()[:3].transpose(1, 2, 0))
+    assert whole(unaligned(path)).observed.all()
+
+
+def test_a_shift_between_naip_years_is_recovered(real_data, tmp_path):
+    for before in sorted((real_data / "naip").glob("claremont_2016_*.tif"))[:8]:
+        after = before.with_name(before.name.replace("2016", "2020"))
+        with rasterio.open(before) as dataset:
+            wrong = north_up(0.6, dataset.bounds.left + 12, dataset.bounds.top - 9)
+            moved = write_raster(
+                tmp_path / "a.tif", read_image(before), crs=dataset.crs, transform=wrong
+            )
+        report = open_scene(moved, after, 1.0).alignment
+        assert (report["east_m"], report["north_m"]) == pytest.approx((12, -9), abs=2)
+
+
+def test_unrelated_levir_scenes_are_never_matched(real_data):
+    scenes = real_data / "levir" / "scenes" / "val"
+    befores, afters = (sorted((scenes / date).iterdir()) for date in "AB")
+    for before, after in zip(befores[:8], afters[8:], strict=False):
+        assert open_scene(before, after, 1.0, SceneOptions(gsd=1)).alignment["offset_m"] is None
+
+
+def test_a_later_date_in_16_bits_and_degrees_and_5_m_off_reads_like_the_original(
+    real_data, tmp_path
+):
+    scenes = real_data / "levir" / "scenes" / "val"
+    earlier, later = (read_image(min((scenes / date).iterdir())) for date in "AB")
+    deep = write_raster(
+        tmp_path / "deep.tif", later * np.uint16(257), transform=north_up(1, WEST + 3, NORTH - 4)
+    )
+    before = write_raster(tmp_path / "a.tif", earlier)
+    scene = open_scene(before, reprojected(deep, tmp_path / "b.tif", "EPSG:4326"), 1.0)
+    assert (scene.alignment["east_m"], scene.alignment["north_m"]) == pytest.approx((-3, 4), abs=1)
+    col, row = ~scene.grid.transform @ (WEST + 3, NORTH - 4)
+    window = scene.read(round(row) + 10, round(col) + 10, 400, 400)
+    assert difference(window.after, later[10:410, 10:410], window.observed) < 3
