@@ -8,6 +8,7 @@ import rasterio
 import shapely
 from affine import Affine
 
+from terradiff.api import Comparer
 from terradiff.inference.results import Caption, Detection
 
 GROUND, ROOF, ROAD, CLEARING = (90, 90, 90), (240, 240, 240), (90, 90, 240), (90, 120, 90)
@@ -102,3 +103,17 @@ def read_layer(path, layer=None):
     names = ["geometry", *meta["fields"]]
     rows = zip(shapely.from_wkb(geometries), *columns, strict=True)
     return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def compare(before, after, model=None, **options):
+    """At 1 m per pixel, and unaligned: bare ground gives nothing to align by."""
+    return Comparer(model or FakeModel()).compare(
+        before, after, **{"gsd": 1, "align": False} | options
+    )
+
+
+def write_pair(folder, before, after, **place):
+    return (
+        write_geotiff(folder / "before.tif", before, **place),
+        write_geotiff(folder / "after.tif", after, **place),
+    )

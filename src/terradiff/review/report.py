@@ -19,12 +19,12 @@ from terradiff.survey.pipeline import Findings
 from terradiff.survey.windows import box_around
 
 # Together these keep the page under 10 MB, even if every picture is as dense as noise.
-MOST_MAPPED_SITES = 20
+MOST_MAPPED_SITES = 16
 MOST_UNMAPPED_SITES = 4
 MOST_ZONES = 200
 MOST_CHARACTERS = 200
 MAP_SIDE = 1024
-CARD_SIDE = 288
+CARD_SIDE = 256
 
 LEAST_CARD_PIXELS, MOST_CARD_PIXELS = 96, 1024
 """How much of the scene a card shows."""

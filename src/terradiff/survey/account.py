@@ -73,9 +73,10 @@ def coverage_sentences(observed: float) -> list[str]:
 
 def format_area(square_metres: float) -> str:
     """To three significant figures at most, which is more than an outline can support."""
-    if square_metres >= 1e6:
-        return f"{float(f'{square_metres / 1e6:.3g}'):,g} km²"
-    return f"{float(f'{square_metres:.3g}'):,.{0 if square_metres >= 1 else 1}f} m²"
+    rounded = float(f"{square_metres:.3g}")
+    if rounded >= 1e6:
+        return f"{rounded / 1e6:,g} km²"
+    return f"{rounded:,.0f} m²" if rounded >= 1 else f"{rounded:g} m²"
 
 
 def count(number: int, noun: str) -> str:

@@ -1,5 +1,6 @@
 """The mask and the confidence as images, written a window at a time."""
 
+import warnings
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ import rasterio.shutil
 from numpy.typing import NDArray
 from PIL import Image
 from rasterio._err import CPLE_BaseError
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetWriter
 from rasterio.windows import Window
 
@@ -75,23 +77,43 @@ class _Draft:
 
 @contextmanager
 def _cog(path: Path, ground: Ground, dtype: str, nodata: float) -> Iterator[_Draft]:
-    height, width = ground.shape
-    grid = {"height": height, "width": width, "crs": ground.crs}
-    grid["transform"] = ground.to_gis @ ground.transform
-    # Seams fall on multiples of half a tile, so with small blocks none is written twice.
-    layout = {"tiled": True, "blockxsize": 64, "blockysize": 64, "bigtiff": "yes"}
-    band = {"count": 1, "dtype": dtype, "nodata": nodata, "compress": "zstd", "zstd_level": 1}
-    resampling = "nearest" if dtype == "uint8" else "average"
     draft_path = path.with_name(f".{path.stem}.draft.tif")
-    with atomic_path(path) as scratch, rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES):
+    resampling = "nearest" if dtype == "uint8" else "average"
+    with (
+        atomic_path(path) as scratch,
+        rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES),
+        warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+    ):
         try:
             draft_path.unlink(missing_ok=True)
-            with rasterio.open(draft_path, "w", "GTiff", **grid, **layout, **band) as dataset:
+            with _create(draft_path, ground, dtype, nodata) as dataset:
                 yield (draft := _Draft(dataset))
             options = {"compress": "deflate", "bigtiff": "if_safer", "resampling": resampling}
             rasterio.shutil.copy(draft_path, scratch, driver="COG", **options)
             draft.verify(scratch)
-        except CPLE_BaseError as error:
-            raise OSError(str(error)) from error
+        except (CPLE_BaseError, RasterioError) as error:
+            raise OSError(str(error.__cause__ or error)) from error
         finally:
             draft_path.unlink(missing_ok=True)
+
+
+def _create(path: Path, ground: Ground, dtype: str, nodata: float) -> DatasetWriter:
+    height, width = ground.shape
+    transform = ground.to_gis @ ground.transform
+    # Seams fall on multiples of half a tile, so with small blocks none is written twice.
+    blocks = {"tiled": True, "blockxsize": 64, "blockysize": 64}
+    storage = {"compress": "zstd", "zstd_level": 1, "bigtiff": "yes"}
+    return rasterio.open(
+        path,
+        "w",
+        "GTiff",
+        width,
+        height,
+        1,
+        ground.crs,
+        transform,
+        dtype,
+        nodata,
+        **blocks,
+        **storage,
+    )

@@ -1,0 +1,79 @@
+import json
+
+import pytest
+from PIL import Image
+
+from terradiff import api
+from tests.survey.fakes import FakeModel, map_box, picture, write_pair, write_polygons
+
+SHAPE = (100, 200)
+BARE, BUILT = picture(SHAPE), picture(SHAPE, (10, 10, 20, 20))
+
+
+@pytest.fixture(autouse=True)
+def fake_model(monkeypatch):
+    monkeypatch.setattr(api, "load_model", lambda name, device: FakeModel())
+
+
+@pytest.fixture
+def pair(tmp_path):
+    return write_pair(tmp_path, BARE, BUILT)
+
+
+def test_a_plain_pair_prints_its_caption_and_writes_its_files(cli, tmp_path):
+    Image.fromarray(BARE).save(tmp_path / "a.png")
+    Image.fromarray(BUILT).save(tmp_path / "b.png")
+    run = cli("compare", tmp_path / "a.png", tmp_path / "b.png", "--out", tmp_path / "out")
+    assert run.status == 0
+    assert run.stdout.splitlines()[:2] == [
+        "100 pixels change",
+        "1 building was built (100 m²), at the top left.",
+    ]
+    assert "warning: The images have no georeference, so 0.5 m" in run.stderr
+    assert sorted(file.name for file in (tmp_path / "out").glob("[!.]*")) == [
+        "changes.gpkg",
+        "confidence.tif",
+        "mask.png",
+        "overview.png",
+        "report.html",
+        "summary.json",
+    ]
+
+
+def test_json_prints_the_summary_and_every_flag_reaches_it(cli, pair, tmp_path):
+    zones = write_polygons(tmp_path / "z.gpkg", [map_box(0, 0, 50, 50)], a=["x"], b=["y"])
+    flags = "--no-align --steps 2 --samples 3 --seed 4 --min-area 5 --bands 3,2,1 --dates 2016 2020"
+    files = ["--zones", zones, "--zone-field", "b", "--aoi", zones, "--out", tmp_path / "out"]
+    run = cli("compare", *pair, *flags.split(), *files, "--json", "--csv", "--geojson")
+    summary = json.loads(run.stdout)
+    assert summary == json.loads((tmp_path / "out" / "summary.json").read_text())
+    names = ("align", "steps", "samples", "seed", "min_area", "bands")
+    assert [summary["settings"][name] for name in names] == [False, 2, 3, 4, 5, "3,2,1"]
+    assert (summary["inputs"]["before"]["date"], summary["grid"]["width"]) == ("2016", 50)
+    assert (summary["zones"][0]["name"], summary["zones"][0]["built"]) == ("y", 1)
+    assert {file.suffix for file in (tmp_path / "out").glob("zones.*")} == {".csv", ".geojson"}
+
+
+def test_a_dry_run_prints_the_plan_and_writes_nothing(cli, pair, tmp_path):
+    lines = cli("compare", *pair, "--dry-run", "--out", tmp_path / "out").stdout.splitlines()
+    assert lines[0] == "Overlap:       0.02 km² (100% of the earlier image, 100% of the later)"
+    assert lines[1] == "Grid:          200 × 100 pixels of 1 m, EPSG:32611"
+    assert lines[3].startswith("Expected time: 0:00:")
+    assert not (tmp_path / "out").exists()
+    assert json.loads(cli("compare", *pair, "--dry-run", "--json").stdout)["windows"] == 1
+
+
+@pytest.mark.parametrize("keep", [None, 0, 30_000], ids=["missing", "empty", "truncated"])
+def test_a_bad_image_is_named_and_nothing_is_written(cli, pair, tmp_path, keep):
+    bad = tmp_path / "bad.tif"
+    if keep is not None:
+        bad.write_bytes(pair[1].read_bytes()[:keep])
+    run = cli("compare", pair[0], bad, "--out", tmp_path / "out")
+    assert (run.status, run.stdout) == (2, "")
+    assert run.stderr.startswith(f"error: {bad}: ")
+    assert not (tmp_path / "out").exists()
+
+
+def test_out_is_needed(cli, pair):
+    run = cli("compare", *pair)
+    assert (run.status, run.stderr[:24]) == (2, "error: --out: is missing")

@@ -1,0 +1,95 @@
+"""The bundled model on real imagery."""
+
+import numpy as np
+import pytest
+import rasterio
+import rasterio.shutil
+from rasterio.vrt import WarpedVRT
+from rasterio.warp import Resampling
+
+import terradiff
+from terradiff.imagery.plain import read_image
+from terradiff.survey import windows
+from tests.survey.fakes import WEST, write_geotiff, write_pair
+
+pytestmark = [
+    pytest.mark.real_data,
+    pytest.mark.filterwarnings("ignore::terradiff.TerradiffWarning"),
+]
+
+SCENES_A_SIDE = 3
+
+
+@pytest.fixture(scope="module")
+def model():
+    return terradiff.load()
+
+
+@pytest.fixture(scope="module")
+def mosaics(real_data):
+    def mosaic(date):
+        files = sorted((real_data / "levir" / "scenes" / "val" / date).iterdir())
+        scenes = np.stack([read_image(file) for file in files[: SCENES_A_SIDE**2]])
+        return np.vstack([np.hstack(row) for row in np.split(scenes, SCENES_A_SIDE)])
+
+    return mosaic("A"), mosaic("B")
+
+
+@pytest.fixture(scope="module")
+def pair(mosaics, tmp_path_factory):
+    return write_pair(tmp_path_factory.mktemp("mosaic"), *mosaics)
+
+
+@pytest.fixture(scope="module")
+def reference(model, pair):
+    result = model.compare(*pair)
+    assert len(result.changes) > 100
+    return result
+
+
+def test_a_later_date_in_16_bits_in_degrees_and_5_m_off_gives_the_same_area(
+    model, mosaics, pair, reference, tmp_path
+):
+    deep = (mosaics[1].astype(np.uint16) + 1) * 16
+    shifted = write_geotiff(tmp_path / "shifted.tif", deep, west=WEST + 5, nodata=0)
+    with (
+        rasterio.open(shifted) as source,
+        WarpedVRT(source, crs="EPSG:4326", resampling=Resampling.cubic) as warped,
+    ):
+        rasterio.shutil.copy(warped, tmp_path / "degrees.tif", driver="GTiff")
+    summary = model.compare(pair[0], tmp_path / "degrees.tif").summary
+    assert summary["alignment"]["offset_m"] == pytest.approx(5, abs=1.5)
+    expected = reference.summary["area_m2"]["built"]
+    assert summary["area_m2"]["built"] == pytest.approx(expected, rel=0.1)
+
+
+def test_moving_the_windows_by_half_a_window_gives_the_same_count(
+    model, pair, reference, monkeypatch
+):
+    half, usual_starts = windows.WINDOW_SIDE // 2, windows.frame_starts
+    monkeypatch.setattr(
+        windows,
+        "frame_starts",
+        lambda length, tile: [0, *(half + start for start in usual_starts(length - half, tile))],
+    )
+    assert len(model.compare(*pair).changes) == pytest.approx(len(reference.changes), rel=0.02)
+
+
+def test_each_naip_pair_runs_and_its_infrared_band_hides_nothing(model, real_data):
+    earlier = sorted((real_data / "naip").glob("*_2016_*.tif"))
+    assert len(earlier) > 100
+    for before in earlier:
+        result = model.compare(before, before.with_name(before.name.replace("2016", "2020")))
+        assert result.summary["observed_fraction"] > 0.8, before.name
+        assert all(change.geometry.is_valid for change in result.changes), before.name
+
+
+def test_each_raster_against_itself_gives_no_change_or_a_refusal_that_names_it(model, real_data):
+    def outcome(path):
+        try:
+            return f"{len(model.compare(path, path).changes)} changes"
+        except terradiff.ImageError as error:
+            return "refused" if path.name in str(error) else str(error)
+
+    outcomes = {path.name: outcome(path) for path in (real_data / "rasters").glob("*.tif")}
+    assert set(outcomes.values()) == {"0 changes", "refused"}, outcomes

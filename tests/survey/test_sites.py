@@ -1,0 +1,61 @@
+import shapely
+
+from tests.survey.fakes import CLEARING, UNCHANGED, FakeModel, compare, picture
+
+SHAPE = (200, 200)
+BARE = picture(SHAPE)
+
+
+def test_near_objects_share_a_site_whose_caption_sees_them_all(small_windows):
+    result = compare(BARE, picture(SHAPE, (10, 10, 6, 6), (70, 70, 8, 8), (85, 85, 8, 8)))
+    assert [change.site for change in result.changes] == [2, 1, 1]
+    found = [(site.id, site.caption, site.built, site.built_m2) for site in result.sites]
+    assert found == [(1, "128 pixels change", 2, 128), (2, "36 pixels change", 1, 36)]
+    assert result.caption == "128 pixels change"
+
+
+def test_a_long_street_is_cut_into_sites_that_fit_a_tile():
+    result = compare(BARE, picture(SHAPE, *((50, col, 6, 6) for col in range(0, 200, 8))))
+    assert [site.built for site in result.sites] == [4] * 6 + [1]
+    for change in result.changes:
+        assert result.sites[change.site - 1].geometry.covers(change.geometry)
+
+
+def test_an_object_larger_than_a_tile_is_described_where_it_lies():
+    after = picture(SHAPE, (20, 20, 150, 150))
+    after[25:165, 25:165] = BARE[0, 0]
+    (site,) = compare(BARE, after).sites
+    assert (site.caption, site.evidence) == ("160 pixels change", "both")
+
+
+def test_what_only_the_captioner_sees_is_a_site_once_even_in_an_overlap(small_windows):
+    result = compare(BARE, picture(SHAPE, (70, 70, 20, 20), colour=CLEARING))
+    (site,) = result.sites
+    assert (site.caption, site.evidence, site.built) == ("trees are cleared", "caption", 0)
+    assert site.geometry.equals(shapely.box(64, 64, 96, 96))
+    assert (result.caption, result.changes) == ("trees are cleared", ())
+    assert result.account == (
+        "No buildings were built or removed. "
+        "At 1 site the caption reports a change that is not mapped."
+    )
+
+
+def test_a_hint_that_the_caption_denies_is_no_site():
+    after = picture(SHAPE, (70, 70, 20, 20), colour=CLEARING)
+    result = compare(BARE, after, FakeModel(sees_change=False))
+    assert (result.sites, result.caption) == ((), UNCHANGED)
+
+
+def test_a_caption_that_denies_a_mapped_building_is_pointed_out():
+    result = compare(BARE, picture(SHAPE, (10, 10, 9, 9)), FakeModel(sees_change=False))
+    remark = "At 1 site the caption disagrees with the map: it sees no change."
+    assert (result.caption, result.sites[0].evidence) == (UNCHANGED, "mask")
+    assert result.account.endswith(remark)
+    assert result.summary["warnings"] == [remark]
+
+
+def test_unchanged_ground_is_never_captioned():
+    model = FakeModel()
+    result = compare(BARE, BARE, model)
+    assert (result.caption, result.account) == (UNCHANGED, "No buildings were built or removed.")
+    assert model.origins == [(0, 0)]

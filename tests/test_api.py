@@ -1,0 +1,83 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import terradiff
+from tests.survey.fakes import FakeModel, compare, picture
+
+BARE, BUILT = picture((32, 32)), picture((32, 32), (4, 6, 10, 8))
+
+
+def test_one_tile_runs_the_network_once_and_writes_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = FakeModel()
+    result = compare(BARE, BUILT, model)
+    assert (result.caption, result.mask.sum()) == ("80 pixels change", 80)
+    assert model.origins == [(0, 0)]
+    assert result.files == tuple(tmp_path.iterdir()) == ()
+
+
+def test_one_tile_keeps_the_decoders_caption_whatever_min_area_drops():
+    result = compare(BARE, BUILT, min_area=100)
+    assert (result.caption, result.changes, result.mask.any()) == ("80 pixels change", (), False)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (100, 700), (257, 255)])
+@pytest.mark.parametrize("gsd", [0.5, 1])
+def test_the_mask_has_the_images_size(shape, gsd, tmp_path):
+    after = picture(shape, (0, 0, 20, 20))
+    result = compare(picture(shape), after, gsd=gsd, min_area=0, out=tmp_path)
+    assert np.array_equal(result.mask, after[..., 0] > 200)
+    assert Image.open(tmp_path / "mask.png").size == shape[::-1]
+
+
+def test_paths_arrays_and_pil_images_agree(tmp_path):
+    images = [Image.fromarray(each) for each in (BARE, BUILT)]
+    paths = [tmp_path / "a.png", str(tmp_path / "b.png")]
+    for image, path in zip(images, paths, strict=True):
+        image.save(path)
+    assert compare(*paths).changes == compare(*images).changes == compare(BARE, BUILT).changes
+
+
+def test_an_assumed_pixel_size_is_said():
+    with pytest.warns(terradiff.TerradiffWarning, match="0.5 m per pixel is assumed") as caught:
+        summary = compare(BARE, BUILT, gsd=None).summary
+    assert (summary["settings"]["gsd"], summary["settings"]["gsd_assumed"]) == (0.5, True)
+    assert summary["warnings"] == [str(caught[0].message)]
+    assert summary["area_m2"]["built"] == 20
+
+
+def test_a_change_is_a_feature_to_other_libraries():
+    feature = compare(BARE, BUILT).changes[0].__geo_interface__
+    assert feature["geometry"]["coordinates"] == (((6, 4), (14, 4), (14, 14), (6, 14), (6, 4)),)
+    assert (feature["properties"]["class"], feature["properties"]["area_m2"]) == ("building", 80)
+
+
+def test_a_result_can_be_pickled_and_shows_itself_in_a_notebook():
+    result = pickle.loads(pickle.dumps(compare(BARE, BUILT)))
+    assert result._repr_html_().startswith('<img src="data:image/jpeg;base64,/9j/')
+    assert 'alt="80 pixels change. 1 building was built (80 m²)' in result._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("options", "culprit"),
+    [
+        ({"min_area": -1}, "--min-area"),
+        ({"min_area": float("nan")}, "--min-area"),
+        ({"dates": "20"}, "--dates"),
+        ({"zone_field": "name"}, "--zone-field"),
+        ({"samples": 0}, "--samples"),
+    ],
+)
+def test_bad_options_are_named(options, culprit):
+    with pytest.raises(terradiff.SettingsError, match=culprit):
+        compare(BARE, BUILT, **options)
+
+
+def test_importing_the_package_loads_no_numerical_library():
+    code = "import sys, terradiff; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
