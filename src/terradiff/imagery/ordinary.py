@@ -1,5 +1,6 @@
 """Everyday picture files, which Pillow decodes without the cost of loading GDAL."""
 
+import os
 import re
 import warnings
 from collections.abc import Iterable
@@ -136,9 +137,8 @@ def _is_deep_png(path: Path, image: Image.Image) -> bool:
 def _has_sidecar(path: Path) -> bool:
     """Whether a world file, or another file that GDAL reads with the image, lies beside it."""
     suffix = path.suffix
-    endings = [f"{suffix[:2]}{suffix[-1:]}w", f"{suffix}w", ".wld", ".tab"]
-    endings += [f"{suffix}.aux.xml", f"{suffix}.msk"]
-    names = {
-        path.stem + spelling for end in endings for spelling in (end, end.lower(), end.upper())
-    }
-    return any((path.parent / name).is_file() for name in names)
+    stem = str(path).removesuffix(suffix)
+    world_files = (f"{suffix[:2]}{suffix[-1:]}w", f"{suffix}w", ".wld", ".tab")
+    endings = {f"{suffix}.aux.xml", f"{suffix}.msk"}
+    endings.update(map(str.lower, world_files), map(str.upper, world_files))
+    return any(os.access(stem + ending, os.F_OK) for ending in endings)

@@ -120,9 +120,9 @@ class ArrayRaster:
         if bands != list(range(values.shape[2])):
             values = values[..., bands]
         present = np.ones(values.shape[:2], bool)
-        if np.ma.is_masked(values):
+        if hasattr(values, "mask"):  # Asking numpy.ma would import it, which is slow.
             present &= ~np.ma.getmaskarray(values).all(axis=2)
-        return np.ma.getdata(values), present
+        return np.asarray(values), present
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -21,9 +21,6 @@ Shape = tuple[int, int]
 _NEGLIGIBLE_SHEAR = 0.1
 """Pixels by which a block's corner may be misplaced in order to take the faster, unrotated path."""
 
-_MOST_OVERSHOOT = 1.2
-"""The cubic kernel's negative lobes let a part of it weigh more than the whole."""
-
 _SLACK = 1e-6
 
 
@@ -44,31 +41,33 @@ def warp(
     Returns the colours and where they were observed. Where tiles overlap, the first one wins.
     """
     placements = list(placements)
+    reads = (_read_part(picture, tile, to_tile, shape) for tile, to_tile in placements)
+    parts: Iterable[_Part] = (part for part in reads if part is not None)
+    if len(placements) == 1:
+        parts = list(parts)
+        if parts and _fills_block(parts[0], shape):
+            return _resize(parts[0].rgb, parts[0].to_part, shape), np.ones(shape, bool)
+    return _blend(parts, shape)
+
+
+def _blend(parts: Iterable[_Part], shape: Shape) -> tuple[Rgb, Flags]:
+    """A pixel comes from the first tile that holds all of its kernel, or else from all it touches.
+
+    The weights of tiles that meet add up to one, so that no seam shows between them.
+    """
     total = np.zeros((4, *shape), np.float32)
-    for tile, to_tile in placements:
-        part = _read_part(picture, tile, to_tile, shape)
-        if part is None:
-            continue
-        if len(placements) == 1 and _fills_block(part, shape):
-            return _resize(part.rgb, part.to_part, shape), np.ones(shape, bool)
+    settled = np.zeros(shape, bool)
+    for part in parts:
         layer = _resample_weighted(part, shape)
-        total += layer * _share(total[3], layer[3])
-        if np.abs(total[3] - 1).max() < 1e-4:
+        complete = np.abs(layer[3] - 1) < 1e-5
+        total = np.where(settled, total, np.where(complete, layer, total + layer))
+        settled |= complete
+        if settled.all():
             break
     observed = total[3] > 0.5
     colours = np.divide(total[:3], total[3], out=np.zeros_like(total[:3]), where=observed)
     rgb = np.clip(colours + 0.5, 0, 255).astype(np.uint8).transpose(1, 2, 0)
     return np.ascontiguousarray(rgb), observed
-
-
-def _share(covered: Floats, weight: Floats) -> Floats:
-    """How much of the next tile to add.
-
-    The weights of tiles that only meet add up to one, so all of each is taken and no seam shows.
-    Where they overlap, a tile fills no more than what those before it left.
-    """
-    overlaps = (covered + weight > _MOST_OVERSHOOT) & (weight > _SLACK)
-    return np.divide(1 - covered, weight, out=np.ones_like(weight), where=overlaps).clip(0, 1)
 
 
 def _read_part(picture: Picture, tile: Raster, to_tile: Affine, shape: Shape) -> _Part | None:
@@ -106,9 +105,10 @@ def _is_upright(to_source: Affine) -> bool:
 def _reach(to_source: Affine, shape: Shape) -> Box:
     """The source pixels that the cubic kernel touches."""
     corners = [to_source @ (col, row) for row in (0, shape[0]) for col in (0, shape[1])]
-    margin = 2 * np.maximum(_steps(to_source), 1) + 2
-    left, top = np.floor(np.min(corners, axis=0) - margin).astype(int).tolist()
-    right, bottom = np.ceil(np.max(corners, axis=0) + margin).astype(int).tolist()
+    cols, rows = zip(*corners, strict=True)
+    across, down = (2 * max(step, 1) + 2 for step in _steps(to_source))
+    left, right = math.floor(min(cols) - across), math.ceil(max(cols) + across)
+    top, bottom = math.floor(min(rows) - down), math.ceil(max(rows) + down)
     return Box(top, left, bottom - top, right - left)
 
 
@@ -134,6 +134,9 @@ def _resample_weighted(part: _Part, shape: Shape) -> Floats:
 
 
 def _resize(values: Values, to_source: Affine, shape: Shape) -> Values:
+    col, row = round(to_source.c), round(to_source.f)
+    if to_source.almost_equals(Affine.translation(col, row), _SLACK):
+        return values[Box(row, col, *shape).slices].copy()
     corners = np.array([to_source @ (0, 0), to_source @ shape[::-1]])
     left, top, right, bottom = np.clip(corners, 0, values.shape[1::-1]).ravel().tolist()
     image = Image.fromarray(values)
