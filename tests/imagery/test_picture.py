@@ -28,6 +28,7 @@ def test_8_bit_imagery_is_not_stretched(tmp_path):
         (256, "uint16"),
         (16, "uint16"),
         (4, "int16"),
+        (100, "uint16"),
         (1, "uint16"),
         (10_000 / 255, "int16"),
         (1 / 255, "float32"),
@@ -39,9 +40,15 @@ def test_a_deep_copy_looks_like_the_8_bit_scene(tmp_path, factor, dtype):
     assert np.abs(read(path).after.astype(int) - PHOTO).max() <= 1
 
 
+@pytest.mark.parametrize("factor", [257, 16, 1 / 255])
+def test_a_deep_copy_that_was_resampled_since_still_looks_like_it(factor):
+    between_levels = PHOTO + np.random.default_rng(0).uniform(-0.4, 0.4, PHOTO.shape)
+    assert difference(whole(unaligned(between_levels * factor, gsd=1)).after, PHOTO) < 1
+
+
 @pytest.mark.parametrize(
     "raw",
-    [PHOTO * 12.0 + (7000, 7400, 8100), (PHOTO / 255) ** 2.2 * 0.3, PHOTO * 100.0 - 9000],
+    [PHOTO * 9.0 + (7000, 7400, 8100), (PHOTO / 255) ** 2.2 * 0.3, PHOTO * 100.0 - 9000],
     ids=["sensor counts", "reflectance", "signed"],
 )
 def test_raw_values_are_stretched_to_a_typical_exposure(tmp_path, raw):

@@ -69,6 +69,14 @@ def test_one_patch_gives_a_shift_and_no_rotation():
     assert report["rotation_deg"] is None
 
 
+def test_an_offset_that_rests_on_one_corner_is_warned_of():
+    after = np.full_like(PHOTO, 90)
+    after[:95, :95] = PHOTO[3:98, :95]
+    scene = aligned(PHOTO, after)
+    assert scene.alignment["north_m"] == pytest.approx(-3, abs=0.2)
+    assert "only 1 of 16 places" in scene.warnings[0]
+
+
 STRIPES = np.broadcast_to(PHOTO[:1, :200], (200, 200, 3))
 
 

@@ -36,13 +36,17 @@ class Stretch:
 def fit_stretch(sample: Values) -> Stretch:
     """Fit to (N, bands) values that were drawn from the whole scene.
 
-    A picture that is already well exposed on a usual scale, such as a 16-bit copy of an 8-bit
-    one, is only divided by that scale. Raw sensor values and reflectance are stretched.
+    A copy of an 8-bit picture, or any that is well exposed on a usual scale, is only divided by
+    its scale. Raw sensor values and reflectance are stretched.
     """
     count = sample.shape[1]
     sample = sample.astype(np.float32) if sample.size else np.zeros((1, count), np.float32)
-    if (scale := _full_scale(sample)) is not None:
+    if scale := _scale_of_copy(sample) or _full_scale(sample):
         return Stretch(np.zeros(count, np.float32), np.full(count, scale, np.float32))
+    return _typical_exposure(sample)
+
+
+def _typical_exposure(sample: Floats) -> Stretch:
     low, middle, high = np.percentile(sample, _PERCENTILES, axis=0)
     # A band that is flat but for a few pixels has no spread of its own to go by.
     spread = np.where(high > low, high - low, max(float(np.ptp(sample)), float(high.max()), 1e-6))
@@ -58,6 +62,16 @@ def fit_stretch(sample: Values) -> Stretch:
     return Stretch(black.astype(np.float32), (black + span).astype(np.float32), gamma)
 
 
+def _scale_of_copy(sample: Floats) -> float | None:
+    """The value of white, if the sample is 8-bit levels times one factor."""
+    levels = np.unique(sample).astype(float)
+    if not 32 <= len(levels) <= 256 or levels[0] < 0:
+        return None
+    steps = levels / np.median(np.diff(levels))
+    is_copy = steps[-1] < 255.5 and np.abs(steps - steps.round()).max() < 0.05
+    return 255 * levels[-1] / round(steps[-1]) if is_copy else None
+
+
 def _full_scale(sample: Floats) -> int | None:
     """The usual scale on which the sample is a well-exposed picture, if there is one."""
     low, middle, high = np.percentile(sample, (0.1, 50, 99.9))
@@ -67,5 +81,6 @@ def _full_scale(sample: Floats) -> int | None:
         return None
     if low == high:
         return scale
-    exposed = middle >= 0.15 * scale and high >= 0.4 * scale and high - low >= 0.2 * scale
+    low, middle, high = low / scale, middle / scale, high / scale
+    exposed = low <= 0.45 and middle >= 0.15 and high >= max(0.4, low + 0.2)
     return scale if exposed else None

@@ -93,6 +93,11 @@ class Registration:
                 "little is recognisable in both, or they are more than "
                 f"{MOST_OFFSET_M:g} m or {MOST_ROTATION_DEG:g}° apart."
             ]
+        if self.found and len(self.residuals) < _TIES_FOR_ROTATION <= self.patches:
+            return [
+                f"The offset between the dates could be measured in only {len(self.residuals)} of "
+                f"{self.patches} places, which is too few to show a rotation."
+            ]
         astray = [residual for residual in self.residuals if residual > _HARMFUL]
         if len(astray) < 2:
             return []

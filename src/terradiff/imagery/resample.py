@@ -18,8 +18,10 @@ def resize_labels(labels: Labels, shape: tuple[int, int]) -> Labels:
     if labels.shape == shape:
         return labels
     size = shape[::-1]
-    present = np.flatnonzero(np.bincount(labels.ravel())).astype(np.uint8)
     nearest = np.array(Image.fromarray(labels).resize(size, Image.Resampling.NEAREST))
+    if shape[0] >= labels.shape[0] and shape[1] >= labels.shape[1]:
+        return nearest
+    present = np.unique(labels)
     cover = [
         np.array(Image.fromarray(np.float32(labels == label)).resize(size, Image.Resampling.BOX))
         # Halving ties along many edges. Giving every tie to one label would bias areas.
