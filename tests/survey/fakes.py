@@ -28,6 +28,7 @@ class FakeModel:
             tile=tile,
             classes=classes,
             no_change_caption=UNCHANGED,
+            words=tuple(UNCHANGED.split()),
         )
         self.sha256 = "f" * 64
         self.sees_change = sees_change

@@ -59,3 +59,11 @@ def test_unchanged_ground_is_never_captioned():
     result = compare(BARE, BARE, model)
     assert (result.caption, result.account) == (UNCHANGED, "No buildings were built or removed.")
     assert model.origins == [(0, 0)]
+
+
+def test_a_model_trained_on_masks_alone_has_sites_but_nothing_to_disagree_with():
+    model = FakeModel()
+    model.card.words = ()
+    result = compare(BARE, picture(SHAPE, (10, 10, 9, 9)), model)
+    assert [(site.caption, site.evidence) for site in result.sites] == [("", "mask")]
+    assert (result.summary["warnings"], model.origins) == ([], [(0, 0)])

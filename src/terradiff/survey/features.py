@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Any, Literal
 
 from shapely import Geometry
@@ -20,6 +21,7 @@ class Feature:
     """In the result's CRS; for images with no georeference, in the later image's pixels."""
 
     @classmethod
+    @cache
     def columns(cls) -> dict[str, str]:
         """For each column in the files, the attribute that holds it."""
         names = [field.name for field in fields(cls) if field.name != "geometry"]

@@ -34,12 +34,13 @@ class Journal:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
-    def get(self, key: str, kind: type[T]) -> T | None:
+    def get(self, key: str, kind: Any) -> Any:
         row = self._connection.execute("SELECT value FROM entries WHERE key = ?", [key]).fetchone()
         return None if row is None else _codec(kind).validate_json(row[0])[0]
 
     def put(self, key: str, value: object) -> None:
-        encoded = _codec(type(value)).dump_json((value,))
+        kind: Any = type(value)
+        encoded = _codec(kind).dump_json((value,))
         self._connection.execute("REPLACE INTO entries VALUES (?, ?)", [key, encoded])
 
     def recall(self, key: str, kind: type[T], work: Callable[[], T]) -> T:

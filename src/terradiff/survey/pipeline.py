@@ -107,6 +107,8 @@ class Survey:
     def _captions(
         self, clusters: Sequence[Cluster], known: Caption | None, progress: Progress
     ) -> list[Caption]:
+        if not self._card.words:
+            return [Caption("", changed=False)] * len(clusters)
         captions = []
         for done, cluster in enumerate(clusters, 1):
             work = partial(self._scanner.describe, cluster.tile)

@@ -174,7 +174,8 @@ def trace(regions: NDArray[np.int32], box: Box) -> Iterator[tuple[int, shapely.P
     for rings, number in shapes(
         regions, regions > 0, transform=Affine.translation(box.col, box.row)
     ):
-        yield int(number), shapely.geometry.shape(rings)
+        shell, *holes = map(np.array, rings["coordinates"])
+        yield int(number), shapely.Polygon(shell, holes)
 
 
 def pack(raster: NDArray[np.uint8]) -> bytes:

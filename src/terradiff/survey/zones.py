@@ -40,7 +40,7 @@ def read_zones(path: Path, field: str | None, grid: Grid) -> list[Outline]:
         raise ImageError(path, "none of its polygons lies in the scene", "check its CRS")
     return [
         Outline(_name(None if values is None else values[index], index), polygons.geometries[index])
-        for index in inside
+        for index in inside.tolist()
     ]
 
 

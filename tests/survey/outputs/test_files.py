@@ -129,7 +129,7 @@ def test_the_summary_holds_what_is_needed_to_repeat_the_run(out):
 
 def test_the_overview_outlines_each_direction_in_its_colour(out):
     overview = np.array(Image.open(out / "overview.png"))
-    panel = overview[110:450, 1088:1600]
+    panel = overview[140:480, 1088:1600]
     centres = {
         name: np.argwhere((panel == rgb(colour)).all(axis=2)).mean(axis=0)
         for name, colour in DIRECTION_COLOURS.items()

@@ -10,8 +10,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 from terradiff.imagery.raster import Box
 from terradiff.imagery.scene import PairWindow
+from terradiff.survey.account import coverage_sentences
 from terradiff.survey.outputs.palette import CAPTION_ONLY_COLOUR, DIRECTION_COLOURS
-from terradiff.survey.outputs.pictures import Painter, Panels, hatching
+from terradiff.survey.outputs.pictures import Painter, Panels, draw_stencil, hatching
 from terradiff.survey.pipeline import Findings
 
 PANEL = 512
@@ -26,11 +27,15 @@ def draw_overview(
     findings: Findings, preview: PairWindow, summary: Mapping[str, Any]
 ) -> Image.Image:
     height, width = findings.ground.shape
-    side = panel_side((height, width))
-    panels = Painter(findings).panels(preview, Box(0, 0, height, width), side, fill=0.8)
+    whole, side = Box(0, 0, height, width), panel_side((height, width))
+    panels = Painter(findings).panels(preview, whole, side, fill=0.8)
 
     page = _Page()
     page.paragraph(headline(findings.caption), TITLE, INK)
+    if findings.caption and len(findings.sites) > 1:
+        page.paragraph("The caption is of the site outlined in white.", SMALL, FAINT)
+        site = findings.ground.to_pixels([findings.sites[0].geometry])
+        panels.changes.paste("white", mask=draw_stencil(site, whole, panels.changes.size[::-1], 0))
     page.panels(panels, _titles(summary), stacked=side > PANEL)
     page.scale_bar(width * findings.ground.resolution / panels.after.width)
     page.legend(_legend(findings))
@@ -59,7 +64,7 @@ def _legend(findings: Findings) -> dict[str, Image.Image]:
     if any(site.evidence == "caption" for site in findings.sites):
         colours["Described only"] = CAPTION_ONLY_COLOUR
     swatches = {name: Image.new("RGB", (SMALL, SMALL), colour) for name, colour in colours.items()}
-    if findings.observed_fraction < 1:
+    if coverage_sentences(findings.observed_fraction):
         swatches["Not observed"] = Image.fromarray(hatching((SMALL, SMALL)))
     return swatches
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 from affine import Affine
-from PIL import Image
-from rasterio.features import rasterize
+from PIL import Image, ImageDraw
 from shapely import Geometry
 
 from terradiff.arrays import Flags, Rgb
@@ -23,6 +22,8 @@ from terradiff.survey.windows import outline_of
 
 FINENESS = 2
 """Outlines are drawn this many times too large and then shrunk, which smooths their edges."""
+
+LINE_WIDTH = 3
 
 
 class Panels(NamedTuple):
@@ -55,12 +56,12 @@ class Painter:
         shape = max(round(box.height * scale), 1), max(round(box.width * scale), 1)
         before, after = (Image.fromarray(resize_image(each, shape)) for each in pair[:2])
         changes = Image.blend(
-            after, after.convert("L").point(lambda v: v * 0.6).convert("RGB"), fill
+            after, after.convert("L").point(lambda v: 20 + 0.7 * v).convert("RGB"), fill
         )
         for colour, tree in self._layers.items():
             inside = tree.geometries[tree.query(outline_of(box))]
             opacity = 0.15 * fill if colour == CAPTION_ONLY_COLOUR else fill
-            changes.paste(colour, mask=_stencil(inside, box, shape, opacity))
+            changes.paste(colour, mask=draw_stencil(inside, box, shape, opacity))
         return Panels(*(_hatch(each, pair.observed) for each in (before, after, changes)))
 
 
@@ -84,21 +85,22 @@ def _hatch(image: Image.Image, observed: Flags) -> Image.Image:
     return Image.composite(Image.fromarray(hatching((image.height, image.width))), image, missing)
 
 
-def _stencil(
+def draw_stencil(
     polygons: Sequence[Geometry], box: Box, shape: tuple[int, int], fill: float
 ) -> Image.Image:
     """Opaque along the outlines, so that an object far smaller than a pixel still shows."""
     height, width = (FINENESS * length for length in shape)
-    stencil = np.zeros((height, width), np.uint8)
-    if len(polygons):
-        zoom = Affine.scale(width / box.width, height / box.height)
-        drawn = transform_all(polygons, zoom @ Affine.translation(-box.col, -box.row))
-        rasterize(drawn, out=stencil, default_value=round(255 * fill))
-        lines = rasterize(shapely.boundary(drawn), stencil.shape, all_touched=True, dtype="uint8")
-        stencil[_thicken(lines > 0)] = 255
-    return Image.fromarray(stencil).reduce(FINENESS)
-
-
-def _thicken(lines: Flags) -> Flags:
-    padded = np.pad(lines, 1)
-    return lines | padded[:-2, 1:-1] | padded[2:, 1:-1] | padded[1:-1, :-2] | padded[1:-1, 2:]
+    zoom = Affine.scale(width / box.width, height / box.height)
+    # Pillow puts whole coordinates at pixels' centres, and the grid at their corners.
+    place = Affine.translation(-0.5, -0.5) @ zoom @ Affine.translation(-box.col, -box.row)
+    rings, owners = shapely.get_rings(transform_all(polygons, place), return_index=True)
+    is_shell = np.diff(owners, prepend=-1) > 0
+    stencil = Image.new("L", (width, height))
+    pen = ImageDraw.Draw(stencil)
+    # Largest first, so that a hole does not rub out an object that lies within it.
+    for index in np.argsort(-shapely.area(shapely.polygons(rings)), kind="stable"):
+        points = shapely.get_coordinates(rings[index]).round().ravel().tolist()
+        pen.polygon(points, fill=round(255 * fill) if is_shell[index] else 0)
+        pen.line(points, fill=255, width=LINE_WIDTH)
+        pen.circle(points[:2], radius=LINE_WIDTH // 2, fill=255)
+    return stencil.reduce(FINENESS)

@@ -22,7 +22,7 @@ _RULES = {
     ],
     "sites": [
         _Rule("Mapped and described", "evidence = 'both'", "#009E73"),
-        _Rule("Mapped; the caption sees no change", "evidence = 'mask'", "#009E73", line="dot"),
+        _Rule("Mapped only", "evidence = 'mask'", "#009E73", line="dot"),
         _Rule("Described only", "evidence = 'caption'", CAPTION_ONLY_COLOUR, line="dash"),
     ],
     "zones": [_Rule("Zone", "", "#999999")],
