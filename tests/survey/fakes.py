@@ -1,9 +1,11 @@
 """A model that needs no weights, and scenes whose changes are known to the pixel."""
 
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import numpy as np
 import pyogrio.raw
+import pytest
 import rasterio
 import shapely
 from affine import Affine
@@ -118,3 +120,14 @@ def write_pair(folder, before, after, **place):
         write_geotiff(folder / "before.tif", before, **place),
         write_geotiff(folder / "after.tif", after, **place),
     )
+
+
+@contextmanager
+def disk_full_at(size):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,15 @@ import pytest
 from terradiff import OutputError
 from terradiff.survey.folder import JOURNAL
 from terradiff.survey.journal import open_journal
-from tests.survey.fakes import FakeModel, compare, picture, read_layer, write_geotiff, write_pair
+from tests.survey.fakes import (
+    FakeModel,
+    compare,
+    disk_full_at,
+    picture,
+    read_layer,
+    write_geotiff,
+    write_pair,
+)
 
 SHAPE = (150, 150)
 AFTER = picture(SHAPE, (10, 10, 10, 10), (75, 75, 10, 10), (130, 100, 6, 6))
@@ -57,17 +65,6 @@ def stop_at(task, done):
             raise KeyboardInterrupt
 
     return progress
-
-
-@contextmanager
-def disk_full_at(size):
-    resource = pytest.importorskip("resource")
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def test_a_killed_run_resumes_and_gives_the_same_files(pair, out, tmp_path, small_windows):

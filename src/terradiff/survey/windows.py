@@ -11,8 +11,8 @@ from terradiff.errors import ImageError
 from terradiff.imagery.raster import Box
 from terradiff.imagery.scene import Scene
 
-WINDOW_SIDE = 1024
-"""Pixels. Larger windows waste less work on their overlap, and need more memory."""
+WINDOW_SIDE = 768
+"""Pixels. Larger windows waste less on their overlap, but at 1024 the network needs 1.5 GB."""
 
 
 class Window(NamedTuple):

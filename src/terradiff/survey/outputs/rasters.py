@@ -28,6 +28,8 @@ from terradiff.survey.scan import NOT_OBSERVED, Scan, unpack
 CACHE_BYTES = 64 * 2**20
 """GDAL would otherwise cache written blocks up to a twentieth of the machine's memory."""
 
+INCOMPLETE = "only part of it reached the disk"
+
 _PERCENT_TO_PROBABILITY = np.where(np.arange(256) <= 100, np.arange(256) / 100, np.nan)
 
 
@@ -72,7 +74,7 @@ class _Draft:
             for box, checksum in self._checksums.items():
                 values = dataset.read(1, window=Window.from_slices(*box.slices))
                 if zlib.crc32(values.tobytes()) != checksum:
-                    raise OSError("it does not read back as written")
+                    raise OSError(INCOMPLETE)
 
 
 @contextmanager
@@ -92,7 +94,7 @@ def _cog(path: Path, ground: Ground, dtype: str, nodata: float) -> Iterator[_Dra
             rasterio.shutil.copy(draft_path, scratch, driver="COG", **options)
             draft.verify(scratch)
         except (CPLE_BaseError, RasterioError) as error:
-            raise OSError(str(error.__cause__ or error)) from error
+            raise OSError(INCOMPLETE) from error
         finally:
             draft_path.unlink(missing_ok=True)
 

@@ -2,9 +2,10 @@
 
 import csv
 import io
+import sqlite3
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
 
@@ -18,6 +19,7 @@ from terradiff.files import atomic_path, write_bytes
 from terradiff.imagery.projection import LONLAT, projection
 from terradiff.survey.features import Change, Feature, Site, Zone
 from terradiff.survey.ground import Ground, transform_all
+from terradiff.survey.outputs.rasters import INCOMPLETE
 from terradiff.survey.outputs.styles import qgis_style
 from terradiff.survey.pipeline import Findings
 
@@ -42,16 +44,19 @@ def layers_of(findings: Findings) -> list[Layer]:
 
 
 def write_geopackage(path: Path, layers: Sequence[Layer]) -> None:
-    with _scratch(path) as scratch:
-        for layer in layers:
-            # The GDAL inside older long-term releases of QGIS warns about any later version.
-            _write_layer(scratch, layer, driver="GPKG", dataset_options={"VERSION": "1.2"})
-        _write_styles(scratch, [layer.name for layer in layers])
+    with atomic_path(path) as scratch:
+        try:
+            for layer in layers:
+                # The GDAL inside older long-term releases of QGIS warns about the newest version.
+                _write_layer(scratch, layer, driver="GPKG", dataset_options={"VERSION": "1.2"})
+            _write_styles(scratch, [layer.name for layer in layers])
+            _verify(scratch, layers)
+        except (DataSourceError, DataLayerError, sqlite3.Error) as error:
+            raise OSError(INCOMPLETE) from error
 
 
 def write_geojson(path: Path, layer: Layer) -> None:
     """RFC 7946: longitude and latitude, wound by the right-hand rule, cut at the antimeridian."""
-    # Through memory, because this driver does not report a full disk.
     content = io.BytesIO()
     _write_layer(content, layer, driver="GeoJSON", layer_options={"RFC7946": "YES"})
     write_bytes(path, content.getvalue())
@@ -77,13 +82,13 @@ def _inert(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
 
 
-@contextmanager
-def _scratch(path: Path) -> Iterator[Path]:
-    with atomic_path(path) as scratch:
-        try:
-            yield scratch
-        except (DataSourceError, DataLayerError) as error:
-            raise OSError(str(error)) from error
+def _verify(path: Path, layers: Sequence[Layer]) -> None:
+    """GDAL indexes a layer as it closes the file, and a full disk then raises nothing."""
+    rows = {f"rtree_{layer.name}_geom_rowid": len(layer.features) for layer in layers}
+    with closing(sqlite3.connect(path)) as database:
+        for table, expected in (rows | {"layer_styles": len(layers)}).items():
+            if database.execute(f"SELECT count(*) FROM {table}").fetchone() != (expected,):
+                raise OSError(INCOMPLETE)
 
 
 def _write_layer(target: Path | io.BytesIO, layer: Layer, **options: Any) -> None:
