@@ -27,8 +27,8 @@ _HARMFUL = 4.0
 _TIES_FOR_ROTATION = 3
 _AGREEMENT = 2.0
 """Pixels within which a patch's offset agrees with a fit."""
-_NEGLIGIBLE = 1.0
-"""Pixels of misalignment that are not worth blurring an image for."""
+_NEGLIGIBLE = 2.0
+"""Pixels of misalignment common in training pairs, and not worth a blur and a lost border."""
 _PLAUSIBLE = 1.15
 """The distinctness at which a patch may vote."""
 _CERTAIN, _CERTAIN_IF_SMALL = 1.6, 2.0
@@ -178,7 +178,7 @@ def _consensus(ties: list[_Tie], grid: Grid) -> Motion | None:
     turned = _fit(agreeing)
     # A rotation fitted to a few close patches is mostly noise, which grows with distance.
     explains = sum(_misfits(agreeing, turned)) < 0.6 * sum(_misfits(agreeing, shifted))
-    matters = abs(turned.turn - 1) * math.hypot(*grid.shape) / 2 > _NEGLIGIBLE
+    matters = abs(turned.turn - 1) * math.hypot(*grid.shape) > _NEGLIGIBLE
     return turned if len(agreeing) >= _TIES_FOR_ROTATION and explains and matters else shifted
 
 
