@@ -5,19 +5,24 @@ Usage: python benchmarks/scoring.py CAPTIONS REFERENCES
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 
-def time_scoring(captions: Path, references: Path, *options: str) -> tuple[float, list[str]]:
-    """Seconds of wall time, and the report's notes."""
+def time_scoring(captions: Path, references: Path, *options: str) -> tuple[float, float]:
+    """Seconds on the clock, and of the processor, which other work on the machine spares."""
     command = [sys.executable, "-m", "terradiff", "score", str(captions), "--json", *options]
-    started = time.perf_counter()
+    started = os.times()
     output = subprocess.check_output([*command, "--references", str(references)])
-    return time.perf_counter() - started, json.loads(output)["notes"]
+    ended = os.times()
+    report = json.loads(output)
+    if not options and report["all"]["meteor"] is None:
+        sys.exit(" ".join(report["notes"]))
+    busy = [times.children_user + times.children_system for times in (started, ended)]
+    return ended.elapsed - started.elapsed, busy[1] - busy[0]
 
 
 def main() -> None:
@@ -31,8 +36,8 @@ def main() -> None:
             time_scoring(arguments.captions, arguments.references, *options)
             for _ in range(arguments.repeats)
         ]
-        median = statistics.median(seconds for seconds, _ in runs)
-        print(f"{label}: {median:.1f} s, the median of {len(runs)}.", *runs[0][1])
+        clock, processor = map(statistics.median, zip(*runs, strict=True))
+        print(f"{label}: {clock:.1f} s on the clock, {processor:.1f} s of the processor")
 
 
 if __name__ == "__main__":

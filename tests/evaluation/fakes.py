@@ -13,7 +13,7 @@ class HouseFinder(FakeModel):
     def __init__(self, classes=("building",), speaks=True):
         super().__init__(classes=classes)
         self.card.steps = 1
-        self.speaks = speaks
+        self.card.words = ("house",) if speaks else ()
         self.samplings = []
 
     def detect(self, before, after, sampling, origin=(0, 0)):
@@ -27,7 +27,7 @@ class HouseFinder(FakeModel):
     def describe(self, detection):
         changed = bool(detection.labels.any())
         text = HOUSE[0].format("top left") if changed else UNCHANGED
-        return Caption(text if self.speaks else "", changed)
+        return Caption(text if self.card.words else "", changed)
 
 
 def install(monkeypatch, **options):

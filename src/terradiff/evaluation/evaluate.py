@@ -1,6 +1,6 @@
 """Predicting a split and scoring the result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from terradiff.datasets.dataset import Dataset
@@ -52,8 +52,7 @@ class _Run:
     ) -> None:
         self._job, self._dataset, self._pairs, self._protocol = job, dataset, pairs, protocol
         self._predictor = Predictor(job)
-        has_masks = any(pair.mask for pair in pairs)
-        self._judge = Judge(dataset, self._predictor.card.classes, has_masks)
+        self._judge = Judge(dataset, pairs, self._predictor.card)
 
     def report(self, folder: Path | None, progress: Progress) -> Report:
         """Run the model, saving its predictions if there is a folder."""
@@ -62,14 +61,12 @@ class _Run:
         if folder is not None:
             predictions = output.saved(predictions, folder, len(predictor.card.classes))
         cases = [judge.case(prediction) for prediction in predictions]
-        if not any(case.mask or case.has_captions for case in cases):
-            raise DatasetError(
-                self._job.dataset,
-                "has only captions, and the model writes none",
-                "use a model that was trained with captions",
-            )
-        every = self._job.every
-        thinned = f"Only one pair in {every} was scored." if every > 1 else ""
-        notes = filter(None, [*predictor.notes, *judge.notes, thinned, self._dataset.caveat])
-        setup = Setup(self._protocol, judge.classes, predictor.settings, list(notes))
+        setup = Setup(self._protocol, judge.classes, predictor.settings, list(self._notes()))
         return build_reports([(predictor.card.name, cases)], setup)[0]
+
+    def _notes(self) -> Iterator[str]:
+        yield from (*self._predictor.notes, *self._judge.notes)
+        if self._job.every > 1:
+            yield f"Only one pair in {self._job.every} was scored."
+        if self._dataset.caveat:
+            yield self._dataset.caveat

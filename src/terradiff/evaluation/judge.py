@@ -6,30 +6,40 @@ import numpy as np
 
 from terradiff.arrays import Labels
 from terradiff.datasets.dataset import Dataset
+from terradiff.datasets.pairs import Pair
 from terradiff.datasets.words import tokenize
 from terradiff.errors import DatasetError
 from terradiff.evaluation.cases import Case, MaskCounts
 from terradiff.evaluation.predictor import Prediction
+from terradiff.inference.card import ModelCard
 from terradiff.metrics.facts import read_evidence
 
 
 class Judge:
-    def __init__(self, dataset: Dataset, model_classes: Sequence[str], has_masks: bool) -> None:
-        self._dataset, self._model_classes = dataset, model_classes
-        self.classes = dataset.classes if has_masks else tuple(model_classes)
-        self._relabel, self.notes = _match_classes(dataset, model_classes, self.classes)
+    def __init__(self, dataset: Dataset, pairs: Sequence[Pair], card: ModelCard) -> None:
+        has_masks = any(pair.mask for pair in pairs)
+        if not has_masks and not card.words:
+            raise DatasetError(
+                dataset.root,
+                "has only captions, and the model writes none",
+                "use a model that was trained with captions",
+            )
+        self._dataset, self._card = dataset, card
+        self.classes = dataset.classes if has_masks else card.classes
+        self._relabel, self.notes = _match_classes(dataset, card.classes, self.classes)
+        if not card.words and any(pair.captions for pair in pairs):
+            self.notes.append("The model writes no captions, so only its masks are scored.")
 
     def case(self, prediction: Prediction) -> Case:
-        pair, caption = prediction.pair, tokenize(prediction.caption) or None
+        pair = prediction.pair
+        caption = tokenize(prediction.caption) if self._card.words else None
         truth = self._truth(prediction)
         mask = own_evidence = true_evidence = None
         if truth is not None:
             mask = MaskCounts.between(self._relabel[prediction.mask], truth, len(self.classes))
         # The caption of a larger image counts and places things within one tile of it.
-        if caption and prediction.one_tile:
-            own_evidence = read_evidence(
-                prediction.mask, self._model_classes, prediction.directions
-            )
+        if caption is not None and prediction.one_tile:
+            own_evidence = read_evidence(prediction.mask, self._card.classes, prediction.directions)
             true_evidence = None if truth is None else read_evidence(truth, self.classes)
         return Case(
             pair.name, caption, pair.captions, pair.changed, mask, own_evidence, true_evidence

@@ -50,7 +50,7 @@ class _Table:
 def render(result: Report | Comparison, style: str = "text") -> str:
     """``style`` is ``text``, ``markdown`` or ``latex``."""
     layout = {"text": _text, "markdown": _markdown, "latex": _latex}[style]
-    return "\n\n".join(layout(list(_tables(result)), _footnotes(result))) + "\n"
+    return "\n\n".join(layout(list(_tables(result)), list(_footnotes(result)))) + "\n"
 
 
 def _reports(result: Report | Comparison) -> dict[str, Report]:
@@ -102,20 +102,16 @@ def _cell(value: float, digits: int = 2) -> str:
     return _UNDEFINED if math.isnan(value) else f"{value:.{digits}f}"
 
 
-def _footnotes(result: Report | Comparison) -> list[str]:
+def _footnotes(result: Report | Comparison) -> Iterator[str]:
     reports = _reports(result)
-    lines = []
     for label, report in reports.items():
-        variety = report.distinct_captions
-        lines.append(
-            f"{label}: {report.system}" + f"; distinct captions: {variety:,}" * (variety > 0)
-        )
-    answers = [f'"{report.baseline_caption}"'] * ("all" in report.sections)
-    answers += ["an empty mask"] * ("masks" in report.sections)
-    lines.append(f"No change: always {' and '.join(answers)}")
-    lines += dict.fromkeys(f"Signature: {report.signature}" for report in reports.values())
-    lines += dict.fromkeys(note for report in reports.values() for note in report.notes)
-    return lines
+        variety = f"; distinct captions: {report.distinct_captions:,}"
+        yield f"{label}: {report.system}{variety if report.distinct_captions else ''}"
+    answers = {"facts": f'"{report.baseline_caption}"', "masks": "an empty mask"}
+    given = [answer for section, answer in answers.items() if section in report.sections]
+    yield f"No change: always {' and '.join(given)}"
+    yield from dict.fromkeys(f"Signature: {report.signature}" for report in reports.values())
+    yield from dict.fromkeys(note for report in reports.values() for note in report.notes)
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[list[str]]:
