@@ -54,6 +54,7 @@ def test_the_kept_captions_score_as_the_report_says(evaluate, cli, tmp_path):
 
     assert json.loads(rescored.stdout)["all"] == report["all"]
     assert json.loads((out / "report.json").read_text()) == report
+    assert report["signature"].startswith(json.loads(rescored.stdout)["signature"])
     assert report["masks"] is None
 
 

@@ -127,7 +127,7 @@ def build_reports(systems: Sequence[tuple[str, Sequence[Case]]], setup: Setup) -
 
 def compare_reports(first: Report, second: Report) -> Comparison:
     """The paired test of every score that both reports have."""
-    if _truth_hash(first.cases) != _truth_hash(second.cases):
+    if _truth_hashes(first.cases) != _truth_hashes(second.cases):
         raise DatasetError(
             second.system,
             f"was not scored on the same pairs as {first.system}",
@@ -152,20 +152,24 @@ def _signature(cases: Sequence[Case], setup: Setup) -> str:
         "terradiff": __version__,
         "protocol": setup.protocol.name,
         "pairs": len(cases),
-        "truth": _truth_hash(cases),
+        **_truth_hashes(cases),
         "bootstrap": f"{significance.RESAMPLES}@{significance.SEED}",
         **setup.settings,
     }
     return "|".join(f"{name}:{value}" for name, value in fields.items())
 
 
-def _truth_hash(cases: Sequence[Case]) -> str:
-    """Tells sets of pairs apart by their names, references and true pixels of each class."""
-    digest = hashlib.sha256()
-    for case in cases:
-        pixels = case.mask.confusion.sum(axis=1).tolist() if case.mask else None
-        digest.update(repr((case.name, case.references, case.changed, pixels)).encode())
-    return digest.hexdigest()[:HASH_DIGITS]
+def _truth_hashes(cases: Sequence[Case]) -> dict[str, str]:
+    """Tells test sets apart, by their references and by their true pixels of each class."""
+    truths: dict[str, Sequence[object]] = {
+        "references": [(c.name, c.references, c.changed) for c in cases if c.references],
+        "masks": [(c.name, c.mask.confusion.sum(axis=1).tolist()) for c in cases if c.mask],
+    }
+    return {
+        name: hashlib.sha256(repr(truth).encode()).hexdigest()[:HASH_DIGITS]
+        for name, truth in truths.items()
+        if truth
+    }
 
 
 def _each_score(sections: BySection[T], convert: Callable[[T], object]) -> dict[str, object]:
