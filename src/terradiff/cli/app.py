@@ -1,5 +1,6 @@
 """The ``terradiff`` program. Commands import their work lazily, so that ``--help`` is quick."""
 
+import io
 import sys
 import warnings
 from importlib import import_module
@@ -38,6 +39,8 @@ def _program(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the program. It always ends in ``SystemExit``: 2 for input that the user can mend."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name must not crash an ASCII locale.
     with warnings.catch_warnings():
         warnings.showwarning = show_warning
         try:

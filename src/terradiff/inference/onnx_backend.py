@@ -25,14 +25,15 @@ def thread_count() -> int:
 class OnnxBackend(Backend):
     def __init__(self, files: ModelFiles) -> None:
         self._files = files
-        self._sessions: dict[Call, tuple[onnxruntime.InferenceSession, list[str]]] = {}
+        self._sessions: dict[Call, onnxruntime.InferenceSession] = {}
 
     def run(self, call: Call, *inputs: NDArray[Any]) -> list[Floats]:
         if call not in self._sessions:
-            session = self._open(call)
-            self._sessions[call] = session, [entry.name for entry in session.get_inputs()]
-        session, names = self._sessions[call]
-        return session.run(None, dict(zip(names, inputs, strict=True)))
+            self._sessions[call] = self._open(call)
+        session = self._sessions[call]
+        # A graph that predicts noise has no use for its last argument, and leaves it out.
+        names = (entry.name for entry in session.get_inputs())
+        return session.run(None, dict(zip(names, inputs, strict=False)))
 
     def _open(self, call: Call) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()

@@ -103,8 +103,15 @@ PRESETS: dict[str, Settings] = {
     "default": {
         "gsd": 1.0,
         "steps": 2,
-        "masks": {"epochs": 7, "batch": 16, "learning_rate": 3e-3, "frozen": _EARLY_BACKBONE},
-        "captions": {"epochs": 20, "batch": 32, "learning_rate": 2e-3},
+        "masks": {
+            "epochs": 5,
+            "batch": 16,
+            "learning_rate": 6e-3,
+            "backbone_rate": 2.5,
+            "weight_decay": 0.02,
+            "frozen": _EARLY_BACKBONE,
+        },
+        "captions": {"epochs": 20, "batch": 32, "learning_rate": 3e-3, "weight_decay": 0.1},
     },
     "paper": {
         "gsd": "data",

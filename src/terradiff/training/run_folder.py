@@ -61,14 +61,22 @@ class RunFolder:
     def cache(self) -> Path:
         return self.path / "training-cache"
 
-    def require_free(self, overwrite: bool) -> None:
-        """Refuse to start where that would replace something unasked."""
-        if not overwrite and any(path.exists() for path in self._own_paths()):
+    def require_free(self, overwrite: bool, source: str | None) -> None:
+        """Refuse to start where that would replace something unasked, or the run's own source."""
+        if source and Path(source).resolve() in (self.path.resolve(), self.model.resolve()):
+            raise OutputError(
+                self.path, "holds the model that --from names", "choose another --out"
+            )
+        taken = {path for path in self._own_paths() if path.exists()}
+        # A run that stopped before its first checkpoint has nothing to lose.
+        if not overwrite and taken - {self.record, self.cache}:
             raise OutputError(
                 self.path,
                 "already holds a run, or files with the names of one",
                 "add --resume to continue it or --overwrite to replace it, or choose another --out",
             )
+        if not overwrite and self.record in taken:
+            self.read_record()  # Someone else's run.json is not ours to replace.
 
     def begin(self, record: RunRecord) -> None:
         for path in self._own_paths():
@@ -83,7 +91,9 @@ class RunFolder:
             return RunRecord.model_validate(document)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise ModelError(
-                self.record, "is damaged", "restore it, or start a new run with --from this one"
+                self.record,
+                "is damaged, or is not a run of terradiff",
+                "restore it, or choose another --out",
             ) from error
 
     def _own_paths(self) -> tuple[Path, ...]:

@@ -51,9 +51,9 @@ class Outcome:
 def train(request: Request, progress: Progress = silent) -> Outcome | None:
     """Train, or go on training. The first process gets the outcome; the others get None."""
     folder, corpus = RunFolder(request.out), open_corpus(request.datasets)
-    resuming = request.resume and folder.record.exists()
+    resuming = request.resume and folder.last.exists()
     if not resuming:
-        folder.require_free(request.overwrite)
+        folder.require_free(request.overwrite, request.source)
     record = resumed_run(request, corpus) if resuming else plan_run(request, corpus)
     accelerator = Accelerator(
         mixed_precision=record.config.precision,
@@ -63,7 +63,7 @@ def train(request: Request, progress: Progress = silent) -> Outcome | None:
     _check_settings(record.config, network, accelerator.num_processes)
 
     optimizer: OptimizerState = {}
-    if resuming and folder.last.exists():
+    if resuming:
         checkpoint = load_checkpoint(folder.last)
         network.load_state_dict(checkpoint.weights)
         position, optimizer = checkpoint.position, checkpoint.optimizer

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+
+from terradiff.errors import SettingsError
+from terradiff.inference.model import Model, load_model
+from terradiff.inference.model_files import read_model
+from terradiff.inference.sampling import Sampling
+from terradiff.inference.torch_backend import TorchBackend, network_of
+from terradiff.training.export import export_model
+from tests.tiny import random_network
+
+
+def pair(height, width, seed=0):
+    return np.random.default_rng(seed).integers(256, size=(2, height, width, 3), dtype=np.uint8)
+
+
+def on_torch(folder):
+    files = read_model(folder)
+    return Model(files.card, TorchBackend(network_of(files)))
+
+
+def assert_back_ends_agree(folder, size, sampling, tolerance=1e-4):
+    onnx, torch = load_model(folder), on_torch(folder)
+    ours, reference = (model.detect(*pair(*size), sampling) for model in (onnx, torch))
+    for field in ("probability", "built", "tile_change"):
+        np.testing.assert_allclose(getattr(ours, field), getattr(reference, field), atol=tolerance)
+    assert ours.labels.shape == size
+    if ours.features is not None:
+        assert onnx.describe(ours) == torch.describe(reference)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (32, 32), (70, 33)])
+def test_onnx_agrees_with_torch(tiny_model, size):
+    assert_back_ends_agree(tiny_model, size, Sampling(steps=3, samples=2))
+
+
+def test_onnx_agrees_with_torch_in_the_papers_form(tmp_path):
+    changes = {"backbone": "resnet50", "backbone_stages": 4, "prediction": "noise", "signal": 1}
+    export_model(*random_network(tile=64, **changes), tmp_path / "model")
+    assert_back_ends_agree(tmp_path / "model", (64, 64), Sampling(steps=4), tolerance=1e-2)
+
+
+def test_onnx_agrees_with_torch_for_the_bundled_model():
+    assert_back_ends_agree(None, (128, 128), Sampling())
+
+
+@pytest.mark.parametrize("open_model", [load_model, on_torch])
+def test_one_seed_gives_one_output_at_any_batch_size(tiny_model, open_model):
+    model, sampling = open_model(tiny_model), Sampling(steps=4, seed=5)
+    befores, afters = zip(*(pair(32, 32, seed) for seed in range(3)), strict=True)
+    origins = [(0, 0), (32, 0), (640, 96)]
+    together = model.detect_batch(befores, afters, sampling, origins)
+    for before, after, origin, batched in zip(befores, afters, origins, together, strict=True):
+        alone = model.detect(before, after, sampling, origin)
+        np.testing.assert_allclose(alone.probability, batched.probability, atol=1e-5)
+        np.testing.assert_array_equal(alone.labels, batched.labels)
+        assert model.describe(alone) == model.describe(batched)
+
+
+def test_the_mask_is_a_sample_unless_there_are_no_steps(tiny_model):
+    model = load_model(tiny_model)
+
+    def spread(**settings):
+        seeds = (Sampling(seed=seed, **settings) for seed in range(4))
+        return np.std([model.detect(*pair(32, 32), each).probability for each in seeds], 0).mean()
+
+    assert spread(steps=0) == 0
+    assert 0 < spread(samples=16) < spread(samples=1) / 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "culprit"),
+    [
+        ({"steps": -1}, "--steps"),
+        ({"steps": 1001}, "only 1000 timesteps"),
+        ({"samples": 0}, "--samples"),
+        ({"seed": -1}, "--seed"),
+    ],
+)
+def test_sampling_out_of_range_is_refused(tiny_model, settings, culprit):
+    with pytest.raises(SettingsError, match=culprit):
+        load_model(tiny_model).detect(*pair(1, 1), Sampling(**settings))
+
+
+@pytest.mark.parametrize(("device", "cause"), [("tpu", "is unknown"), ("cuda:99", "CUDA devices")])
+def test_a_device_that_is_not_there_is_refused(tiny_model, device, cause):
+    with pytest.raises(SettingsError, match=cause):
+        load_model(tiny_model, device)

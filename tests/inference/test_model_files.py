@@ -1,0 +1,54 @@
+import json
+import shutil
+
+import huggingface_hub
+import pytest
+
+from terradiff.errors import ModelError
+from terradiff.inference.model_files import BUNDLED, CARD, WEIGHTS, read_model
+
+
+@pytest.fixture
+def copy(tiny_model, tmp_path):
+    return shutil.copytree(tiny_model, tmp_path / "model")
+
+
+def test_a_run_folder_opens_its_model(tiny_model):
+    assert read_model(tiny_model.parent).card.name == "tiny"
+
+
+@pytest.mark.parametrize("name", [CARD, WEIGHTS, "encode.onnx", "next_token.onnx"])
+def test_a_truncated_file_is_named(copy, name):
+    (copy / name).write_bytes((copy / name).read_bytes()[:-40])
+    with pytest.raises(ModelError, match=f"{name}: is damaged"):
+        read_model(copy)
+
+
+def test_a_missing_file_is_named(copy):
+    (copy / WEIGHTS).unlink()
+    with pytest.raises(ModelError, match=f"{WEIGHTS}: cannot be read"):
+        read_model(copy)
+
+
+def test_a_newer_format_asks_for_an_upgrade(copy):
+    (copy / CARD).write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(ModelError, match="Upgrade terradiff"):
+        read_model(copy)
+
+
+def test_a_hub_id_is_downloaded_but_a_mistyped_folder_is_not(tiny_model, tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        huggingface_hub, "snapshot_download", lambda name, **_: asked.append(name) or tiny_model
+    )
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs").mkdir()
+    assert read_model("owner/name").card.name == "tiny"
+    with pytest.raises(ModelError, match="does not exist"):
+        read_model("runs/typo")
+    assert asked == ["owner/name"]
+
+
+def test_the_bundled_model_is_small_and_carries_its_terms():
+    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 30e6
+    assert "academic use only" in read_model(None).card.terms.lower()

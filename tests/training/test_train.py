@@ -1,0 +1,217 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from terradiff.inference.model import load_model
+from terradiff.inference.model_files import read_model
+from terradiff.inference.sampling import Sampling
+from terradiff.training import loop
+from terradiff.training.plan import Request
+from tests.datasets import builders
+from tests.training.runs import metrics, run, run_until, weights
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    return builders.write_levir_mci(tmp_path / "data")
+
+
+def test_a_tiny_network_overfits_and_samples_from_pure_noise(dataset, tmp_path, config_file):
+    config = config_file(
+        augment=False,
+        masks={"epochs": 150, "learning_rate": 0.02, "backbone_rate": 1},
+        captions={"epochs": 120, "learning_rate": 0.01},
+    )
+    run(dataset, tmp_path / "run", config)
+    model = load_model(tmp_path / "run")
+
+    assert model.card.classes == ("building", "road")
+    assert model.card.no_change_caption in builders.NO_CHANGE
+    for example in builders.draw_examples(roads=True)[:4]:
+        changed = example.labels > 0
+        for steps in (1, 4, 1000):
+            found = model.detect(example.before, example.after, Sampling(steps, seed=steps))
+            assert (found.labels != example.labels).sum() <= 4
+        found = model.detect(example.before, example.after, Sampling())
+        assert model.describe(found).text in example.sentences
+        assert (found.tile_change.item() > 0.5) == changed.any()
+        swapped = model.detect(example.after, example.before, Sampling())
+        assert (found.built[changed] > 0.5).all()
+        assert (swapped.built[changed] < 0.5).all()
+
+
+def test_a_resumed_run_equals_an_unbroken_one(dataset, tmp_path, config_file, monkeypatch):
+    stage = {"epochs": 4, "validations": 2}
+    config = config_file(masks=stage, captions=stage)
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    run(dataset, whole, config)
+
+    request = Request([dataset], broken, config=config, gsd=1, resume=True)
+    run_until("Reading pairs", 3, request)
+    run_until("Training masks", 3, request)  # One step past its last checkpoint.
+    run_until("Sampling train features", 1, request)
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    run_until("Training captions", 1, request)
+    run(dataset, broken, config, resume=True)
+
+    torch.testing.assert_close(weights(broken), weights(whole), rtol=0, atol=0)
+    assert metrics(broken) == metrics(whole)
+    assert load_model(broken).sha256 == load_model(whole).sha256
+    assert sorted(path.name for path in broken.iterdir()) == [
+        "best.safetensors",
+        "last.safetensors",
+        "metrics.jsonl",
+        "model",
+        "run.json",
+        "samples.png",
+    ]
+
+
+def test_two_processes_equal_one_that_accumulates(dataset, tmp_path, config_file):
+    run(dataset, tmp_path / "one", config_file(accumulation=2))
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "terradiff", "train", dataset, "--gsd", "1"]
+    command += ["--out", tmp_path / "two", "--config", config_file()]
+    group = os.environ | {
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": str(port),
+        "WORLD_SIZE": "2",
+        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+        "ACCELERATE_USE_CPU": "true",
+        "OMP_NUM_THREADS": "1",
+    }
+    workers = [subprocess.Popen(command, env=group | {"RANK": n, "LOCAL_RANK": n}) for n in "01"]
+    try:
+        assert [worker.wait(timeout=300) for worker in workers] == [0, 0]
+    finally:
+        for worker in workers:
+            worker.kill()
+
+    torch.testing.assert_close(
+        weights(tmp_path / "two"), weights(tmp_path / "one"), atol=1e-4, rtol=1e-3
+    )
+
+
+def test_mixed_precision_trains(dataset, tmp_path, config_file):
+    # A process can choose its precision only once.
+    config = config_file(precision="bf16", masks={"epochs": 6, "validations": 2})
+    command = ["train", dataset, "--gsd", "1", "--out", tmp_path / "run", "--config", config]
+    subprocess.run([sys.executable, "-m", "terradiff", *command], check=True, timeout=300)
+    first, second, _ = (sum(line["losses"].values()) for line in metrics(tmp_path / "run"))
+    assert second < first
+
+
+@pytest.mark.parametrize(
+    "write", [builders.write_levir_mci, builders.write_levir_cc, builders.write_whu_cdc]
+)
+def test_the_paper_preset_trains_resumes_and_evaluates(write, tmp_path, config_file, cli):
+    dataset, out = write(tmp_path / "data"), tmp_path / "run"
+    config = config_file(validation_steps=2, masks={"validations": 2})
+    run_until("Training masks", 1, Request([dataset], out, preset="paper", config=config, gsd=1))
+    assert cli("train", dataset, "--out", out, "--resume").status == 0
+    assert [line["stage"] for line in metrics(out)] == ["masks", "masks", "captions"]
+
+    card = read_model(out).card
+    assert (card.steps, card.network["prediction"]) == (1000, "noise")
+    options = ("--split", "val", "--gsd", 1, "--steps", 3, "--no-meteor", "--json")
+    report = json.loads(cli("evaluate", dataset, "--model", out, *options).stdout)
+    assert 0 <= report["all"]["bleu1"] <= 100
+
+
+def test_fine_tuning_adds_classes_and_words_and_keeps_what_was_learned(
+    dataset, tmp_path, config_file
+):
+    run(builders.write_whu_cdc(tmp_path / "buildings"), tmp_path / "old", config_file())
+    no_steps = config_file(masks={"epochs": 0}, captions={"epochs": 1, "learning_rate": 1e-12})
+    run(dataset, tmp_path / "new", no_steps, source=str(tmp_path / "old"))
+    old, new = read_model(tmp_path / "old"), read_model(tmp_path / "new")
+
+    assert new.card.classes == (*old.card.classes, "road")
+    assert new.card.words == (*old.card.words, "beside", "road")
+    assert "Academic use only" in new.card.terms
+    for name, tensor in old.weights.items():
+        if "reader.project.0" not in name:  # Its statistics follow the new data.
+            kept = new.weights[name][tuple(map(slice, tensor.shape))]
+            np.testing.assert_allclose(kept, tensor, atol=1e-6, err_msg=name)
+
+
+def test_masks_alone_give_a_model_without_captions(tmp_path, config_file, cli):
+    dataset, out = builders.write_mask_folders(tmp_path / "data", size=80), tmp_path / "run"
+    finished = cli("train", dataset, "--out", out, "--config", config_file(), "--json")
+    assert list(json.loads(finished.stdout)["val"]) == ["mask_f1"]
+    assert "assumed to have 0.5 m per pixel" in finished.stderr
+    assert metrics(out)[0]["pairs_seen"] == 2 * 4 * 4  # 80 px at 0.5 m is 40 px: four tiles.
+
+    model, example = load_model(out), builders.draw_examples()[0]
+    assert model.describe(model.detect(example.before, example.after, Sampling())).text == ""
+
+
+def test_a_run_is_never_replaced_or_resumed_as_something_else(dataset, tmp_path, config_file, cli):
+    out, config = tmp_path / "run", config_file(captions={"epochs": 0})
+    run(dataset, out, config)
+    (out / "notes.txt").write_text("mine")
+    saved = (out / "last.safetensors").read_bytes()
+    other = builders.write_whu_cdc(tmp_path / "other")
+    for arguments, cause in [
+        ((dataset,), "already holds a run"),
+        ((other, "--resume"), "a change to the data"),
+        ((dataset, "--resume", "--config", config_file(seed=1)), "a change to the settings"),
+        ((dataset, "--resume", "--gsd", 2), "a change to --gsd"),
+        ((dataset, "--overwrite", "--from", out, "--gsd", 1), "the model that --from names"),
+    ]:
+        finished = cli("train", *arguments, "--out", out)
+        assert (finished.status, cause in finished.stderr) == (2, True), finished.stderr
+    assert (out / "last.safetensors").read_bytes() == saved
+
+    run(dataset, out, config_file(seed=1, captions={"epochs": 0}), overwrite=True)
+    assert (out / "last.safetensors").read_bytes() != saved
+    assert (out / "notes.txt").read_text() == "mine"
+
+    (out / "last.safetensors").write_bytes(saved[:-100])
+    assert (
+        "last.safetensors: is missing or damaged"
+        in cli("train", dataset, "--out", out, "--resume").stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "culprits"),
+    [
+        ({"epoks": 1, "masks": {"lr": 1}}, ["unknown key epoks", "unknown key masks.lr"]),
+        ({"network": {"tile": 100}}, ["network.tile", "multiple of 32"]),
+        ({"accumulation": 3}, ["masks.batch", "multiple of 3"]),
+        ({"masks": {"frozen": ["neck"]}}, ["no part neck"]),
+        ({"backbone_weights": "absent.safetensors"}, ["absent.safetensors"]),
+    ],
+)
+def test_bad_settings_are_named(dataset, tmp_path, config_file, cli, settings, culprits):
+    finished = cli("train", dataset, "--out", tmp_path / "run", "--config", config_file(**settings))
+    assert finished.status == 2
+    assert all(culprit in finished.stderr for culprit in culprits), finished.stderr
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_mask_of_the_wrong_size_is_named_and_can_be_mended(dataset, tmp_path, config_file, cli):
+    mask = next(dataset.glob("images/val/label/*"))
+    good = mask.read_bytes()
+    Image.new("L", (16, 32)).save(mask)
+    command = (
+        "train",
+        dataset,
+        "--out",
+        tmp_path / "run",
+        "--config",
+        config_file(captions={"epochs": 0}),
+    )
+    finished = cli(*command)
+    assert (finished.status, f"{mask}: is 16 × 32 px" in finished.stderr) == (2, True)
+    mask.write_bytes(good)
+    assert cli(*command).status == 0

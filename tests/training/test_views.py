@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from terradiff.datasets.layouts import open_dataset
+from terradiff.progress import silent
+from terradiff.training import augmentation
+from terradiff.training.corpus import open_corpus
+from terradiff.training.preparation import Preparation
+from terradiff.training.views import views_of
+from tests.datasets import builders
+
+
+@pytest.fixture
+def examples(tmp_path):
+    root = builders.write_whu_cdc(tmp_path / "data", count=8)
+    preparation = Preparation(1, 1, open_dataset(root).classes, None)
+    return preparation.examples(open_corpus([root]), tmp_path / "cache", silent).train
+
+
+def test_every_view_of_a_pair_has_true_captions(examples):
+    views = views_of(examples, 10, seed=0)
+    assert {view.swapped for view in views if view.changed} == {True, False}
+    for view in views:
+        crop = view.crop(32)
+        assert view.changed == crop.labels.any()
+        if not view.changed:
+            assert {" ".join(words) for words in view.captions} == set(builders.NO_CHANGE)
+            continue
+        row, column = np.argwhere(crop.labels).mean(axis=0)
+        place = {"top" if row < 16 else "bottom", "left" if column < 16 else "right"}
+        house = crop.labels > 0
+        stands_out = [
+            image[house].mean() - image[~house].mean() for image in (crop.before, crop.after)
+        ]
+        for words in view.captions:
+            assert place <= set(words)
+            says_removed = not {"removed", "disappears", "demolished"}.isdisjoint(words)
+            assert says_removed == (stands_out[0] > stands_out[1])
+
+
+def test_pasted_objects_are_labelled_only_where_the_dates_differ(examples):
+    empty, outcomes = examples[1].crop(0, 0, 32), set()
+    for seed in range(20):
+        crop = augmentation.with_pasted(empty, examples[:1], np.random.default_rng(seed))
+        roof_is_new = (crop.after[..., 0] > 200) & (crop.before[..., 0] < 200)
+        np.testing.assert_array_equal(crop.labels > 0, roof_is_new)
+        outcomes.add(int(crop.labels.sum()))
+    assert outcomes == {0, 64}
