@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import terradiff
+from terradiff.datasets.words import claims_change, tokenize
 from tests.survey.fakes import FakeModel, compare, picture
 
 BARE, BUILT = picture((32, 32)), picture((32, 32), (4, 6, 10, 8))
@@ -81,3 +82,12 @@ def test_bad_options_are_named(options, culprit):
 def test_importing_the_package_loads_no_numerical_library():
     code = "import sys, terradiff; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_bundled_model_finds_nothing_between_an_image_and_itself():
+    ground = np.random.default_rng(0).integers(70, 130, (16, 16, 3), np.uint8)
+    image = Image.fromarray(ground).resize((256, 256), Image.Resampling.BICUBIC)
+    result = terradiff.compare(image, image, gsd=0.5)
+    assert (result.changes, result.sites) == ((), ())
+    assert not claims_change(tokenize(result.caption))
+    assert "academic" in result.summary["model"]["terms"].lower()

@@ -90,12 +90,12 @@ def map_box(row, col, height, width):
     return shapely.box(WEST + col, NORTH - row - height, WEST + col + width, NORTH - row)
 
 
-def write_polygons(path, polygons, **columns):
+def write_polygons(path, polygons, crs=UTM, **columns):
     values = [
         np.array(each, object if isinstance(each[0], str) else None) for each in columns.values()
     ]
     pyogrio.raw.write(
-        path, shapely.to_wkb(polygons), values, list(columns), geometry_type="Polygon", crs=UTM
+        path, shapely.to_wkb(polygons), values, list(columns), geometry_type="Polygon", crs=crs
     )
     return path
 

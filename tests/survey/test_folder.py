@@ -148,6 +148,13 @@ def test_an_input_is_never_replaced(pair, tmp_path):
         compare(pair[0], source, out=tmp_path, overwrite=True)
 
 
+def test_a_result_cannot_join_the_tiles_that_it_came_from(pair, out):
+    out.mkdir()
+    write_geotiff(out / "tile.tif", AFTER)
+    with pytest.raises(OutputError, match="whose images are all read as tiles"):
+        compare(pair[0], out, out=out / "result")
+
+
 def test_a_file_is_no_folder(pair):
     with pytest.raises(OutputError, match="is a file"):
         compare(*pair, out=pair[0])

@@ -4,13 +4,17 @@ import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
+import shapely
 from rasterio.vrt import WarpedVRT
 from rasterio.warp import Resampling
 
 import terradiff
 from terradiff.imagery.plain import read_image
+from terradiff.imagery.scene import open_scene
+from terradiff.inference.model import load_model
+from terradiff.inference.sampling import Sampling
 from terradiff.survey import windows
-from tests.survey.fakes import WEST, write_geotiff, write_pair
+from tests.survey.fakes import WEST, write_geotiff, write_pair, write_polygons
 
 pytestmark = [
     pytest.mark.real_data,
@@ -84,12 +88,37 @@ def test_each_naip_pair_runs_and_its_infrared_band_hides_nothing(model, real_dat
         assert all(change.geometry.is_valid for change in result.changes), before.name
 
 
-def test_each_raster_against_itself_gives_no_change_or_a_refusal_that_names_it(model, real_data):
+def middle_if_large(path, folder):
+    """One of the rasters spans tens of km², which would take minutes."""
+    with open_scene(path, path, 1.0) as scene:
+        grid = scene.grid
+    if grid.height * grid.width < 2_000_000:
+        return None
+    middle = shapely.Point(grid.transform @ (grid.width / 2, grid.height / 2)).buffer(300)
+    return write_polygons(folder / f"{path.stem}.gpkg", [middle], crs=grid.crs.to_wkt())
+
+
+def test_each_raster_against_itself_gives_no_change_or_a_refusal_that_names_it(
+    model, real_data, tmp_path
+):
     def outcome(path):
         try:
-            return f"{len(model.compare(path, path).changes)} changes"
+            return f"{len(model.compare(path, path, aoi=middle_if_large(path, tmp_path)).changes)} changes"
         except terradiff.ImageError as error:
             return "refused" if path.name in str(error) else str(error)
 
     outcomes = {path.name: outcome(path) for path in (real_data / "rasters").glob("*.tif")}
     assert set(outcomes.values()) == {"0 changes", "refused"}, outcomes
+
+
+def test_one_tile_gets_exactly_the_models_own_mask_and_caption(model, mosaics, reference):
+    x, y = reference.sites[0].geometry.centroid.coords[0]
+    col, row = ~reference.transform @ (x, y)
+    tile = windows.box_around(row, col, model.card.tile, reference.mask.shape)
+    before, after = (mosaic[tile.slices] for mosaic in mosaics)
+    network = load_model()
+    detection = network.detect(before, after, Sampling())
+    result = model.compare(before, after, gsd=1, min_area=0, align=False)
+    assert detection.labels.any()
+    assert np.array_equal(result.mask, detection.labels)
+    assert result.caption == network.describe(detection).text

@@ -38,7 +38,7 @@ def nothing_mapped(classes: Sequence[str]) -> str:
 
 
 def count_sentences(changes: Sequence[Change], ground: Ground | None = None) -> list[str]:
-    """One for each class: "41 buildings were built (9,300 m²) and 2 removed (310 m²)."."""
+    """One for each class, like "41 buildings were built (9,300 m²) and 2 removed (310 m²)"."""
     sentences = []
     for name in sorted({change.class_name for change in changes}):
         members = [change for change in changes if change.class_name == name]

@@ -79,6 +79,13 @@ def claim_folder(
     path: Path, request: Request, inputs: Sequence[Path], overwrite: bool
 ) -> Iterator[Folder]:
     """Take the folder for one run, or refuse before anything in it is touched."""
+    for source in inputs:
+        if source.is_dir() and path.resolve().is_relative_to(source.resolve()):
+            raise OutputError(
+                path,
+                f"lies within {source}, whose images are all read as tiles",
+                "choose a folder outside it",
+            )
     if not (path / JOURNAL).exists():
         _check_files(path, _State(request), inputs, overwrite)
     try:

@@ -44,7 +44,7 @@ class Job:
         from terradiff.survey.outputs.writer import Writer, file_names
 
         request = _request(self._run, file_names(self._scene, self._settings))
-        with claim_folder(out, request, self._input_files(), overwrite) as folder:
+        with claim_folder(out, request, self._input_paths(), overwrite) as folder:
             survey = Survey(self._model, self._scene, self._settings, folder.journal.recall)
             findings = survey.run(self._zones, self._progress)
             result = self._result(findings)
@@ -55,9 +55,9 @@ class Job:
     def _result(self, findings: Findings) -> Result:
         return Result(findings, summarise(findings, self._scene, self._run), self._scene)
 
-    def _input_files(self) -> list[Path]:
+    def _input_paths(self) -> list[Path]:
         vectors = (self._settings.aoi, self._settings.ignore, self._settings.zones)
-        images = [file for source in self._scene.inputs for file in source.files]
+        images = [file for source in self._scene.inputs for file in (source.path, *source.files)]
         return [Path(path) for path in (*images, *vectors) if path is not None]
 
 

@@ -47,16 +47,15 @@ class Survey:
         self._card, self._min_area, self._recall = model.card, settings.min_area, recall
         self.ground = Ground.of(scene)
         self._windows = plan_windows(self.ground.shape, model.card.tile)
-        # A window drops only what is surely too small. True areas decide the rest.
+        # A window drops only what is too small by any rounding. True areas decide the rest.
         fewest_pixels = 0.99 * (settings.min_area - 0.05) / self.ground.lattice.max()
         self._scanner = Scanner(model, scene, settings.sampling, fewest_pixels)
 
     def scans(self, progress: Progress = silent) -> Iterator[Scan]:
         for done, window in enumerate(self._windows):
             progress("Finding changes", done, len(self._windows))
-            yield self._recall(
-                f"scan {tuple(window.frame)}", Scan, partial(self._scanner.scan, window)
-            )
+            work = partial(self._scanner.scan, window)
+            yield self._recall(f"scan {tuple(window.frame)}", Scan, work)
         progress("Finding changes", len(self._windows), len(self._windows))
 
     def run(self, outlines: Sequence[Outline] = (), progress: Progress = silent) -> Findings:
