@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -16,6 +17,8 @@ from terradiff.training import loop
 from terradiff.training.plan import Request
 from tests.datasets import builders
 from tests.training.runs import metrics, run, run_until, weights
+
+STATISTIC = re.compile("running_mean|running_var|num_batches_tracked")
 
 
 @pytest.fixture
@@ -74,12 +77,14 @@ def test_a_resumed_run_equals_an_unbroken_one(dataset, tmp_path, config_file, mo
     ]
 
 
-def test_two_processes_equal_one_that_accumulates(dataset, tmp_path, config_file):
-    run(dataset, tmp_path / "one", config_file(accumulation=2))
+@pytest.mark.parametrize("skipped", ["captions", "masks"])
+def test_two_processes_equal_one_that_accumulates(dataset, tmp_path, config_file, skipped):
+    one_stage = {skipped: {"epochs": 0}}
+    run(dataset, tmp_path / "one", config_file(accumulation=2, **one_stage))
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [sys.executable, "-m", "terradiff", "train", dataset, "--gsd", "1"]
-    command += ["--out", tmp_path / "two", "--config", config_file()]
+    command += ["--out", tmp_path / "two", "--config", config_file(**one_stage)]
     group = os.environ | {
         "MASTER_ADDR": "127.0.0.1",
         "MASTER_PORT": str(port),
@@ -95,9 +100,12 @@ def test_two_processes_equal_one_that_accumulates(dataset, tmp_path, config_file
         for worker in workers:
             worker.kill()
 
-    torch.testing.assert_close(
-        weights(tmp_path / "two"), weights(tmp_path / "one"), atol=1e-4, rtol=1e-3
+    # Batch norm's running statistics follow the first process's share of the pairs.
+    one, two = (
+        {name: tensor for name, tensor in weights(out).items() if not STATISTIC.search(name)}
+        for out in (tmp_path / "one", tmp_path / "two")
     )
+    torch.testing.assert_close(two, one, atol=1e-5, rtol=1e-4)
 
 
 def test_mixed_precision_trains(dataset, tmp_path, config_file):

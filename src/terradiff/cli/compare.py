@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from terradiff import defaults
 from terradiff.cli import options
-from terradiff.cli.console import print_json, progress_bar, show_warning
+from terradiff.cli.console import print_json, print_result, progress_bar, show_warning
 from terradiff.errors import SettingsError
 
 
@@ -106,8 +106,7 @@ def compare(
     if json:
         print_json(result.summary)
     else:
-        print(*filter(None, [result.caption, result.account]), sep="\n")
-        print(f"Wrote {', '.join(file.name for file in result.files)} in {out}")
+        print_result(result, out)
 
 
 def _print_estimate(plan: dict[str, Any], json: bool) -> None:

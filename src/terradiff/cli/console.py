@@ -6,14 +6,24 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from terradiff.progress import Progress
+
+if TYPE_CHECKING:
+    from terradiff.survey.result import Result
 
 SECONDS_BETWEEN_LOG_LINES = 30
 
 
 def print_json(document: object) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def print_result(result: "Result", out: Path | None) -> None:
+    print(*filter(None, [result.caption, result.account]), sep="\n")
+    print(f"Wrote {', '.join(file.name for file in result.files)} in {out}")
 
 
 def show_warning(message: Warning | str, *_: object, **__: object) -> None:

@@ -1,0 +1,1 @@
+"""A drawn sample pair, so that terradiff can be tried with no data at hand."""
