@@ -103,7 +103,8 @@ def test_each_raster_against_itself_gives_no_change_or_a_refusal_that_names_it(
 ):
     def outcome(path):
         try:
-            return f"{len(model.compare(path, path, aoi=middle_if_large(path, tmp_path)).changes)} changes"
+            result = model.compare(path, path, aoi=middle_if_large(path, tmp_path))
+            return f"{len(result.changes)} changes"
         except terradiff.ImageError as error:
             return "refused" if path.name in str(error) else str(error)
 
