@@ -23,7 +23,9 @@ def test_the_bundled_model_finds_the_drawn_houses_and_leaves_the_barn(cli, tmp_p
     assert summary["counts"] == {"built": len(HOUSES), "removed": 0}
     assert min(covered(mask, house) for house in HOUSES) > 0.7
     assert covered(mask, BARN) == 0
-    assert json.loads(cli("demo", "--out", tmp_path, "--json").stdout)["counts"] == summary["counts"]
+    assert (
+        json.loads(cli("demo", "--out", tmp_path, "--json").stdout)["counts"] == summary["counts"]
+    )
 
 
 def test_a_file_of_the_same_name_is_kept(cli, tmp_path):

@@ -59,6 +59,7 @@ def test_a_resumed_run_equals_an_unbroken_one(dataset, tmp_path, config_file, mo
     request = Request([dataset], broken, config=config, gsd=1, resume=True)
     run_until("Reading pairs", 3, request)
     run_until("Training masks", 3, request)  # One step past its last checkpoint.
+    assert load_model(broken).card.words == ()
     run_until("Sampling train features", 1, request)
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     run_until("Training captions", 1, request)

@@ -16,6 +16,9 @@ def evaluate(
     out: Annotated[
         Path | None, Option("--out", help="Keep the predictions, report, tables and gallery here.")
     ] = None,
+    stress: Annotated[
+        bool, Option("--stress", help="Also try swapped dates, haze, an offset and no change.")
+    ] = False,
     gsd: options.Gsd = None,
     min_area: options.MinArea = defaults.MIN_AREA,
     model: options.ModelName = None,
@@ -36,7 +39,8 @@ def evaluate(
     from terradiff.evaluation.protocol import choose_protocol
     from terradiff.inference.sampling import Sampling
 
-    job = Job(dataset, split, model, gsd, Sampling(steps, samples, seed), min_area, device)
+    sampling = Sampling(steps, samples, seed)
+    job = Job(dataset, split, model, gsd, sampling, min_area, device, stress=stress)
     chosen = choose_protocol(protocol.value, vocabulary, meteor=not no_meteor)
     with progress_bar() as progress:
         report = evaluate_split(job, chosen, out, overwrite, progress)

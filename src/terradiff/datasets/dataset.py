@@ -27,7 +27,7 @@ _LEVIR_TERMS = (
     "Academic use only, no commercial use; Google Earth's terms apply to the imagery. "
     "Credit: LEVIR-CD (Chen and Shi, 2020) and LEVIR-CC (Liu et al., 2022)."
 )
-_LEVIR_PAIRS = {"train": 6815, "val": 1333, "test": 1929}
+LEVIR_PAIRS = {"train": 6815, "val": 1333, "test": 1929}
 _LEVIR_SIZE = (256, 256)
 
 _REFUSALS = {
@@ -95,7 +95,7 @@ class Dataset:
         return self.layout.startswith("LEVIR")
 
     def _is_whole_levir(self) -> bool:
-        if {name: len(split.names) for name, split in self.contents.items()} != _LEVIR_PAIRS:
+        if {name: len(split.names) for name, split in self.contents.items()} != LEVIR_PAIRS:
             return False
         samples = (pair for split in self.contents.values() for pair in islice(split.pairs(), 1))
         try:

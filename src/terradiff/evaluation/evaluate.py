@@ -1,18 +1,21 @@
 """Predicting a split and scoring the result."""
 
+import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from terradiff.datasets.dataset import Dataset
 from terradiff.datasets.layouts import open_dataset
 from terradiff.datasets.pairs import Pair
-from terradiff.errors import DatasetError
+from terradiff.errors import DatasetError, TerradiffWarning
 from terradiff.evaluation import output
 from terradiff.evaluation.gallery import render_gallery
 from terradiff.evaluation.judge import Judge
 from terradiff.evaluation.predictor import Job, Predictor
 from terradiff.evaluation.protocol import WORDS, Protocol
 from terradiff.evaluation.report import Report, Setup, build_reports
+from terradiff.evaluation.stress import stress_tally
 from terradiff.evaluation.tables import render
 from terradiff.files import write_json, write_text
 from terradiff.progress import Progress, silent
@@ -62,7 +65,12 @@ class _Run:
             predictions = output.saved(predictions, folder, len(predictor.card.classes))
         cases = [judge.case(prediction) for prediction in predictions]
         setup = Setup(self._protocol, judge.classes, predictor.settings, list(self._notes()))
-        return build_reports([(predictor.card.name, cases)], setup)[0]
+        report = build_reports([(predictor.card.name, cases)], setup)[0]
+        if not self._job.stress:
+            return report
+        with warnings.catch_warnings(action="ignore", category=TerradiffWarning):
+            stress = stress_tally(predictor, self._dataset, self._pairs, progress)
+        return replace(report, sections=report.sections | {"stress": stress})
 
     def _notes(self) -> Iterator[str]:
         yield from (*self._predictor.notes, *self._judge.notes)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import terradiff
@@ -12,10 +12,12 @@ from terradiff.datasets.dataset import Dataset
 from terradiff.datasets.pairs import Pair
 from terradiff.errors import DatasetError, SettingsError, TerradiffWarning
 from terradiff.evaluation.protocol import HASH_DIGITS
+from terradiff.imagery.picture import ImageLike
 from terradiff.imagery.plain import read_image
 from terradiff.imagery.scene import Scene, SceneOptions, open_scene
 from terradiff.inference.sampling import Sampling
 from terradiff.progress import Progress
+from terradiff.survey.result import Result
 
 _SAME_EXTENT = 0.98
 
@@ -34,6 +36,8 @@ class Job:
     device: str = "cpu"
     every: int = 1
     """Take only every n-th pair, by name."""
+    stress: bool = False
+    """Also score the model on disturbed copies of the pairs."""
 
     def pairs(self, dataset: Dataset) -> Sequence[Pair]:
         if self.every < 1:
@@ -92,27 +96,31 @@ class Predictor:
             more = f" {warned - 1:,} more pairs had warnings." if warned > 1 else ""
             warnings.warn(first + more, TerradiffWarning, stacklevel=2)
 
-    def _predict(self, pair: Pair) -> tuple[Prediction, list[str]]:
-        job = self._job
-        options = SceneOptions(gsd=job.gsd, align=False)
+    def compare(self, before: ImageLike, after: ImageLike, gsd: float) -> Result:
+        """Any two images, with the job's settings."""
+        settings = asdict(self._job.sampling)
+        settings["min_area"] = self._job.min_area
+        return self._model.compare(before, after, gsd=gsd, align=False, **settings)
+
+    def gsd_of(self, pair: Pair) -> float:
+        """Metres per pixel of the pair's own images."""
+        return self._inspect(pair).gsd
+
+    def _inspect(self, pair: Pair) -> Scene:
+        options = SceneOptions(gsd=self._job.gsd, align=False)
         with open_scene(pair.before, pair.after, self.card.gsd, options) as scene:
             _check_extents(pair, scene)
+        return scene
+
+    def _predict(self, pair: Pair) -> tuple[Prediction, list[str]]:
+        scene = self._inspect(pair)
         if scene.gsd_assumed and not self.notes:
             self.notes.append(f"Pixels were assumed to be {scene.gsd:g} m wide; --gsd sets that.")
         # As arrays, GeoTIFFs get a mask on their own pixels, where the true one lies.
         before, after = (
             read_image(path) if scene.georeferenced else path for path in (pair.before, pair.after)
         )
-        result = self._model.compare(
-            before,
-            after,
-            gsd=scene.gsd,
-            steps=job.sampling.steps,
-            samples=job.sampling.samples,
-            seed=job.sampling.seed,
-            min_area=job.min_area,
-            align=False,
-        )
+        result = self.compare(before, after, scene.gsd)
         directions = frozenset(c.direction for c in result.changes if c.class_name == "building")
         one_tile = max(scene.grid.shape) <= self.card.tile
         return Prediction(pair, result.caption, result.mask, directions, one_tile), scene.warnings

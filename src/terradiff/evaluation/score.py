@@ -4,13 +4,12 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from terradiff.datasets.captions import References, list_references
+from terradiff.datasets.dataset import LEVIR_PAIRS
 from terradiff.datasets.names import in_split_order, pair_key, split_name
 from terradiff.errors import DatasetError
 from terradiff.evaluation.candidates import likely_splits, match, name_candidates, read_candidates
 from terradiff.evaluation.protocol import Protocol
 from terradiff.evaluation.report import Comparison, Report, Setup, build_reports, compare_reports
-
-_LEVIR_SPLIT_SIZES = (6815, 1333, 1929)
 
 
 def score_files(
@@ -45,7 +44,7 @@ def _choose(
 
 
 def _caveats(references: Path, pairs: int) -> list[str]:
-    if references.name.lower() != "levircccaptions.json" or pairs in _LEVIR_SPLIT_SIZES:
+    if references.name.lower() != "levircccaptions.json" or pairs in LEVIR_PAIRS.values():
         return []
     return [
         "This is not one whole LEVIR-CC split, so scores are not comparable with published ones."

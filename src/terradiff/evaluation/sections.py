@@ -12,7 +12,7 @@ from terradiff.metrics.facts import fact_tally
 from terradiff.metrics.masks import object_tally, pixel_tally
 from terradiff.metrics.tally import Doubles, Tally, combine, mean_tally
 
-SECTIONS = ("all", "changed", "facts", "masks")
+SECTIONS = ("all", "changed", "facts", "masks", "stress")
 
 Sections = dict[str, Tally]
 """Those of `SECTIONS` that the cases hold anything for."""

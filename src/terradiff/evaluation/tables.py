@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from terradiff.evaluation.disturbances import LOOKS
 from terradiff.evaluation.report import Comparison, Report
 from terradiff.metrics.significance import CONFIDENCE, Estimate
 
@@ -25,6 +26,13 @@ _FACTS = {
 }
 _PIXEL_SCORES = {"precision": "Precision", "recall": "Recall", "f1": "F1", "iou": "IoU"}
 _MASK_SCORES = {**_PIXEL_SCORES, "miou": "mIoU", "object_f1": "F1 by object"}
+_STRESS_SCORES = {
+    "swapped_f1": "Swapped: F1",
+    "swapped_area_removed": "Swapped: area removed",
+    "swapped_caption_removed": "Swapped: caption says so",
+    "hazy_f1": "Hazy: F1",
+    "offset_f1": "3 px off: F1",
+}
 _UNDEFINED = "n/a"
 
 _LATEX_ESCAPES = str.maketrans(
@@ -78,6 +86,9 @@ def _contents(report: Report) -> Iterator[tuple[str, str, Mapping[str, str]]]:
     for name in report.classes if len(report.classes) > 1 else ():
         labels = {f"{name}/{score}": label for score, label in _PIXEL_SCORES.items()}
         yield "masks", f"Masks, {name}", labels
+    yield "stress", "Stress, the pairs disturbed", _STRESS_SCORES
+    quiet = {f"quiet_{look}": look.capitalize() for look in LOOKS}
+    yield "stress", "Stress, % quiet when the later image is compared with itself", quiet
 
 
 def _rows(result: Report | Comparison, section: str, names: Sequence[str]) -> Iterator[list[str]]:
@@ -89,7 +100,8 @@ def _rows(result: Report | Comparison, section: str, names: Sequence[str]) -> It
         gaps = [result.differences[section][name] for name in names]
         yield from _estimate_rows("A - B", gaps)
         yield ["p", *(_cell(gap.p, digits=3) for gap in gaps)]
-    yield ["No change", *(_cell(report.baseline[section][name]) for name in names)]
+    if section in report.baseline:
+        yield ["No change", *(_cell(report.baseline[section][name]) for name in names)]
 
 
 def _estimate_rows(label: str, scores: Sequence[Estimate]) -> Iterator[list[str]]:

@@ -59,7 +59,7 @@ class Model:
                 self._sample(pairs, steps, (sampling.seed, index), origins).probabilities
                 for index in range(1, sampling.samples)
             )
-            probabilities = sum(others, start=first.probabilities) / sampling.samples
+            probabilities = sum(others, start=first.probabilities) / np.float32(sampling.samples)
 
         probabilities = probabilities[:, :, :height, :width]
         any_change = probabilities.sum(axis=1).clip(max=1)

@@ -38,6 +38,7 @@ class OnnxBackend(Backend):
     def _open(self, call: Call) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = _ERRORS_ONLY
+        options.enable_mem_pattern = False  # Its plan for each window size costs 350 MB.
         options.intra_op_num_threads = thread_count() if call in ("encode", "denoise") else 1
         # Each graph has its own threads, which must not spin while another graph runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")

@@ -19,7 +19,8 @@ class Schedule(BaseModel):
 
     def alpha_bars(self) -> Levels:
         """Eq. 3: ᾱ_t for every t, the least noisy first."""
-        return np.cumprod(1 - np.linspace(self.beta_start, self.beta_end, self.timesteps))
+        betas = np.linspace(self.beta_start, self.beta_end, self.timesteps)
+        return np.cumprod(1 - betas, dtype=np.float64)
 
     def sampling_levels(self, steps: int) -> Levels:
         """ᾱ at ``steps`` evenly spaced timesteps, from the noisiest, which is always T."""

@@ -89,4 +89,4 @@ def _find_jar() -> Path:
     for folder in (package.submodule_search_locations or ()) if package else ():
         if (jar := Path(folder, "meteor", "meteor-1.5.jar")).is_file():
             return jar
-    raise MeteorUnavailableError("it needs an extra: pip install 'terradiff[meteor]'")
+    raise MeteorUnavailableError("it needs an extra: pip install '.[meteor]'")

@@ -77,7 +77,7 @@ class Denoiser(nn.Module):
         nn.init.normal_(self.read_mask.weight, std=0.02)
 
         self.entries = nn.ModuleList([conv_norm_relu(3 * share, widths[0], kernel=1)])
-        self.entries.extend(conv_norm_relu(*widths[i : i + 2], stride=2) for i in range(3))
+        self.entries.extend(conv_norm_relu(widths[i], widths[i + 1], stride=2) for i in range(3))
         self.down = nn.ModuleList(
             EncoderDepth(width, config.tile // stride if config.fgcf else None)
             for width, stride in zip(widths, STRIDES, strict=True)

@@ -49,7 +49,7 @@ def with_pasted(crop: Crop, donors: Sequence[Example], random: np.random.Generat
 
     Pasting into both keeps the seams from becoming a sign of change.
     """
-    donor = donors[random.integers(len(donors))]
+    donor = donors[int(random.integers(len(donors)))]
     source = turned(random_crop(donor, len(crop.labels), random), random)
     objects = (source.labels > 0) & crop.after.any(axis=2)
     with_shadows = ndimage.binary_dilation(objects, iterations=2)

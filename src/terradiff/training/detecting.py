@@ -14,7 +14,7 @@ BATCH = 8
 def detections(
     model: Model, crops: Iterable[Crop], first: int = 0
 ) -> Iterator[tuple[Crop, Detection]]:
-    """Sample each crop's mask from pure noise. Crops are numbered from ``first`` for their noise."""
+    """Sample each crop's mask from pure noise. Each has its own, numbered from ``first``."""
     numbered = enumerate(crops, start=first)
     while batch := dict(islice(numbered, BATCH)):
         befores = [crop.before for crop in batch.values()]

@@ -16,6 +16,7 @@ from terradiff.errors import SettingsError
 from terradiff.files import write_text
 from terradiff.inference.model import Model
 from terradiff.inference.torch_backend import TorchBackend
+from terradiff.inference.vocabulary import Vocabulary
 from terradiff.network.net import MaskApproxNet
 from terradiff.progress import Progress
 from terradiff.training.checkpoints import OptimizerState, Position, save_checkpoint
@@ -79,7 +80,7 @@ class Trainer:
         save_checkpoint(self.folder.last, self.network, self.position, optimizer)
 
     def _batches(self, stage: Stage) -> Iterator[tuple[int, Batch]]:
-        """This process's parts of the remaining batches, each with the index of its first sample."""
+        """This process's parts of the remaining batches, each with its first sample's index."""
         config, processes = self.record.config, self.accelerator.num_processes
         size = stage.config.batch // (config.accumulation * processes)
         samples = range(self.position.step * stage.config.batch, stage.steps * stage.config.batch)
@@ -141,6 +142,15 @@ class Trainer:
         if best:
             position.best_merit = validation.merit
             save_checkpoint(self.folder.best, self.network, position, {})
-            export_model(self.network, self.record.card, self.folder.model)
+            self.export(stage.name)
         write_sheet(validation.shown, self.folder.sheet)
         write_text(self.folder.metrics, "".join(f"{json.dumps(ln)}\n" for ln in position.history))
+
+    def export(self, stage: str) -> None:
+        """A captioner that has learned nothing yet is left out, rather than left to babble."""
+        network, card = self.network, self.record.card
+        if stage == "masks" and not self.record.inherits_captioner:
+            card = card.model_copy(update={"words": ()})
+            network = MaskApproxNet(network.config, network.class_count, len(Vocabulary(())))
+            network.encoder, network.denoiser = self.network.encoder, self.network.denoiser
+        export_model(network, card, self.folder.model)

@@ -28,6 +28,10 @@ class RunRecord(BaseModel):
     config: Config
     card: ModelCard
 
+    @property
+    def inherits_captioner(self) -> bool:
+        return self.source is not None and "captioner" not in self.config.restart
+
 
 @dataclass(frozen=True)
 class RunFolder:

@@ -19,7 +19,6 @@ from terradiff.training.checkpoints import OptimizerState, Position, load_checkp
 from terradiff.training.config import Config
 from terradiff.training.corpus import Corpus, open_corpus
 from terradiff.training.examples import Examples
-from terradiff.training.export import export_model
 from terradiff.training.loop import Trainer
 from terradiff.training.mask_stage import MaskStage
 from terradiff.training.plan import Request, plan_run, resumed_run
@@ -139,7 +138,7 @@ def _run_stages(trainer: Trainer, examples: Examples, optimizer: OptimizerState)
         accelerator.wait_for_everyone()
         trainer.fit(stage, optimizer)
     if accelerator.is_main_process and not trainer.folder.model.exists():
-        export_model(network, record.card, trainer.folder.model)
+        trainer.export(MaskStage.name)  # Neither stage had a step to take.
     _advance(trainer, FINISHED)
 
 
