@@ -1,16 +1,16 @@
 """From what the user asked for to the record of a run, new or resumed."""
 
-import math
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 from terradiff import defaults
-from terradiff.errors import DatasetError, OutputError, SettingsError, TerradiffWarning
+from terradiff.errors import DatasetError, OutputError, TerradiffWarning
 from terradiff.inference.card import ModelCard
 from terradiff.inference.model_files import read_model
 from terradiff.training.config import Config, resolve_config
 from terradiff.training.corpus import Corpus, without_repeats
+from terradiff.training.preparation import inspected
 from terradiff.training.run_folder import RunFolder, RunRecord
 
 _UNKNOWN_TERMS = "The terms of the training data apply."
@@ -33,7 +33,7 @@ class Request:
 def plan_run(request: Request, corpus: Corpus) -> RunRecord:
     source = read_model(request.source).card if request.source else None
     config = resolve_config(request.preset or "default", request.config, source)
-    data_gsd = _data_gsd(request.gsd)
+    own_gsd = _first_pairs_gsd(corpus, request.gsd)
     # A model that predicts the missing masks passes on its classes and its terms too.
     parent = source or (read_model(None).card if corpus.lacks_masks else None)
     classes = without_repeats([*(parent.classes if parent else ()), *corpus.classes()])
@@ -44,7 +44,7 @@ def plan_run(request: Request, corpus: Corpus) -> RunRecord:
     card = ModelCard(
         name=config.name or request.out.resolve().name,
         terms=" ".join(terms) or _UNKNOWN_TERMS,
-        gsd=data_gsd if config.gsd == "data" else config.gsd,
+        gsd=own_gsd if config.gsd == "data" else config.gsd,
         tile=config.network.tile,
         classes=classes,
         steps=config.steps,
@@ -57,7 +57,7 @@ def plan_run(request: Request, corpus: Corpus) -> RunRecord:
     return RunRecord(
         datasets=[str(path) for path in request.datasets],
         data_fingerprint=corpus.fingerprint(),
-        data_gsd=data_gsd,
+        data_gsd=request.gsd or defaults.GSD,
         source=request.source,
         config=config,
         card=card,
@@ -88,14 +88,12 @@ def _same_config(request: Request, record: RunRecord) -> bool:
     return resolve_config(request.preset or "default", request.config, source) == record.config
 
 
-def _data_gsd(given: float | None) -> float:
-    if given is None:
-        message = f"The images are assumed to have {defaults.GSD} m per pixel; give --gsd if not."
+def _first_pairs_gsd(corpus: Corpus, given: float | None) -> float:
+    scene = inspected(corpus.train[0][1], given)
+    if scene.gsd_assumed:
+        message = f"The images are assumed to have {scene.gsd} m per pixel; give --gsd if not."
         warnings.warn(message, TerradiffWarning, stacklevel=2)
-        return defaults.GSD
-    if not (math.isfinite(given) and given > 0):
-        raise SettingsError("--gsd", f"{given} is not a size", "give metres per pixel, above 0")
-    return given
+    return scene.gsd
 
 
 def _new_words(corpus: Corpus, config: Config) -> list[str]:

@@ -13,6 +13,7 @@ from terradiff.errors import DatasetError
 from terradiff.files import atomic_path
 from terradiff.imagery.plain import read_image
 from terradiff.imagery.resample import resize_image, resize_labels
+from terradiff.imagery.scene import Scene, SceneOptions, open_scene
 from terradiff.inference.model import Model
 from terradiff.inference.sampling import Sampling
 from terradiff.progress import Progress
@@ -22,10 +23,14 @@ from terradiff.training.examples import Example, Examples
 LABELLING_WINDOW = 1024
 """Side in pixels of the windows in which missing masks are predicted."""
 
+MAX_ENLARGEMENT = 5
+_COARSER_THAN_ANY_IMAGE = 1000.0
+
 
 @dataclass(frozen=True)
 class Preparation:
     data_gsd: float
+    """Metres per pixel of the images that have no georeference."""
     model_gsd: float
     classes: tuple[str, ...]
     labeller: Model | None
@@ -48,19 +53,29 @@ class Preparation:
     def _layers(self, dataset: Dataset, pair: Pair) -> Rgb:
         before, after = read_image(pair.before), read_image(pair.after)
         _require_same_size(pair.before, before, after)
+        gsd = inspected(pair, self.data_gsd).gsd
+        shape = _shape(after, self._enlargement(pair, gsd))
         if pair.mask:
             labels, classes = dataset.read_mask(pair), dataset.classes
             _require_same_size(pair.mask, labels, after)
         else:
-            labels, classes = self._predicted(before, after)
+            labels, classes = self._predicted(before, after, gsd)
         renumbered = np.array([0, *(self.classes.index(name) + 1 for name in classes)], np.uint8)
-        shape = self._shape(after, self.model_gsd)
         images = [resize_image(image, shape) for image in (before, after)]
         return np.dstack([*images, resize_labels(renumbered[labels], shape)])
 
-    def _predicted(self, before: Rgb, after: Rgb) -> tuple[Labels, tuple[str, ...]]:
+    def _enlargement(self, pair: Pair, gsd: float) -> float:
+        if gsd > MAX_ENLARGEMENT * self.model_gsd:
+            raise DatasetError(
+                pair.after,
+                f"has {gsd:.3g} m per pixel, far coarser than the model's {self.model_gsd:g}",
+                'check --gsd, or set gsd = "data" in a --config file',
+            )
+        return gsd / self.model_gsd
+
+    def _predicted(self, before: Rgb, after: Rgb, gsd: float) -> tuple[Labels, tuple[str, ...]]:
         assert self.labeller
-        shape = self._shape(after, self.labeller.card.gsd)
+        shape = _shape(after, gsd / self.labeller.card.gsd)
         before, after = resize_image(before, shape), resize_image(after, shape)
         labels = np.zeros(shape, dtype=np.uint8)
         for row, column in product(*(range(0, side, LABELLING_WINDOW) for side in shape)):
@@ -69,9 +84,17 @@ class Preparation:
             labels[window] = found.labels
         return labels, self.labeller.card.classes
 
-    def _shape(self, image: Rgb, gsd: float) -> tuple[int, int]:
-        height, width = (max(round(side * self.data_gsd / gsd), 1) for side in image.shape[:2])
-        return height, width
+
+def inspected(pair: Pair, gsd: float | None) -> Scene:
+    """The pair as a closed scene, which knows its pixel size from a georeference or ``gsd``."""
+    options = SceneOptions(gsd=gsd, align=False)
+    with open_scene(pair.before, pair.after, _COARSER_THAN_ANY_IMAGE, options) as scene:
+        return scene
+
+
+def _shape(image: Rgb, enlargement: float) -> tuple[int, int]:
+    height, width = (max(round(side * enlargement), 1) for side in image.shape[:2])
+    return height, width
 
 
 def _require_same_size(path: Path, layer: Rgb | Labels, after: Rgb) -> None:

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+import rasterio
+from affine import Affine
+
+from terradiff.errors import DatasetError, TerradiffWarning
+from terradiff.progress import silent
+from terradiff.training.corpus import open_corpus
+from terradiff.training.preparation import Preparation
+from tests.datasets import builders
+
+
+def prepared(root, cache, data_gsd=1, classes=("building",)):
+    return Preparation(data_gsd, 1, classes, None).examples(open_corpus([root]), cache, silent)
+
+
+def test_geotiffs_are_resampled_by_their_own_pixel_size_and_a_tenth_validates(tmp_path):
+    profile = {"width": 200, "height": 120, "count": 3, "dtype": "uint8", "crs": "EPSG:32614"}
+    transform = Affine(0.25, 0, 600_000, 0, -0.25, 3_300_000)
+    for name in range(3):
+        builders.save(tmp_path / "data" / "label" / f"{name}.png", np.zeros((120, 200), np.uint8))
+        for date in "AB":
+            path = tmp_path / "data" / date / f"{name}.tif"
+            path.parent.mkdir(exist_ok=True)
+            with rasterio.open(path, "w", transform=transform, **profile) as file:
+                file.write(np.full((3, 120, 200), 90, np.uint8))
+
+    with pytest.warns(TerradiffWarning, match="has no val split"):
+        examples = prepared(tmp_path / "data", tmp_path / "cache")
+    assert [(each.height, each.width) for each in examples.train] == [(30, 50)] * 2
+    assert [each.pair.name for each in examples.val] == ["0.tif"]
+
+
+def test_labels_are_renumbered_to_the_models_classes(tmp_path):
+    root = builders.write_levir_mci(tmp_path / "data")
+    example = prepared(root, tmp_path / "cache", classes=("road", "pool", "building")).train[0]
+    truth = builders.draw_examples(roads=True)[0].labels
+    np.testing.assert_array_equal(example.crop(0, 0, 32).labels, np.array([0, 3, 1])[truth])
+
+
+def test_imagery_far_coarser_than_the_model_is_refused(tmp_path):
+    with pytest.raises(DatasetError, match='gsd = "data"'):
+        prepared(builders.write_mask_folders(tmp_path / "data"), tmp_path / "cache", data_gsd=10)
