@@ -114,6 +114,11 @@ class Scene:
         with self._lock:
             return _assemble(Box(row, col, height, width), self.grid.shape, self._block)
 
+    def view(self, to_grid: Affine, shape: tuple[int, int]) -> PairWindow:
+        """A small picture at any scale, whose pixels ``to_grid`` maps to the grid's."""
+        with self._lock:
+            return self._render(Box(0, 0, *shape), to_grid)
+
     def preview(self, max_side: int) -> PairWindow:
         """The whole grid, shrunk if need be so that neither side exceeds ``max_side``."""
         if max(self.grid.shape) <= max_side:

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from shapely import Geometry
 
+from terradiff.survey.ground import Ground
+
 Direction = Literal["built", "removed"]
 DIRECTIONS: tuple[Direction, ...] = ("built", "removed")
 
@@ -78,6 +80,16 @@ class Zone(Feature):
     built_m2: float
     removed_m2: float
     observed_fraction: float
+
+
+@dataclass(frozen=True)
+class Layers:
+    """A scene's features, and the ground that they lie on."""
+
+    changes: tuple[Change, ...]
+    sites: tuple[Site, ...]
+    zones: tuple[Zone, ...]
+    ground: Ground
 
 
 def totals(changes: Iterable[Change]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from terradiff.inference.model import Model
 from terradiff.inference.results import Caption
 from terradiff.progress import Progress, silent
 from terradiff.survey.account import nothing_mapped, scene_account
-from terradiff.survey.features import Change, Evidence, Site, Zone, totals
+from terradiff.survey.features import Change, Evidence, Layers, Site, Zone, totals
 from terradiff.survey.ground import Ground
 from terradiff.survey.journal import Recall, recompute
 from terradiff.survey.mask import PackedMask, assemble_mask
@@ -27,15 +27,11 @@ from terradiff.survey.zones import Outline, observed_fractions, tally_zones
 
 
 @dataclass(frozen=True)
-class Findings:
+class Findings(Layers):
     caption: str
     account: str
-    changes: tuple[Change, ...]
-    sites: tuple[Site, ...]
-    zones: tuple[Zone, ...]
     mask: PackedMask
     observed_fraction: float
-    ground: Ground
 
 
 class Survey:

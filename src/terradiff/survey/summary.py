@@ -10,7 +10,7 @@ from terradiff.imagery.scene import Scene
 from terradiff.imagery.vectors import read_polygons
 from terradiff.inference.model import Model
 from terradiff.survey.account import disagreement_sentences
-from terradiff.survey.features import DIRECTIONS, totals
+from terradiff.survey.features import DIRECTIONS, Layers, totals
 from terradiff.survey.pipeline import Findings
 from terradiff.survey.settings import PathName, Settings
 from terradiff.version import __version__
@@ -69,22 +69,28 @@ def describe_grid(scene: Scene) -> Document:
 
 
 def summarise(findings: Findings, scene: Scene, run: Document) -> Document:
-    sums = totals(findings.changes)
     return {
         "format_version": FORMAT_VERSION,
         "caption": findings.caption,
         "account": findings.account,
-        "counts": {direction: sums[direction] for direction in DIRECTIONS},
-        "area_m2": {direction: sums[f"{direction}_m2"] for direction in DIRECTIONS},
-        "sites": {
-            evidence: sum(site.evidence == evidence for site in findings.sites)
-            for evidence in ("both", "mask", "caption")
-        },
+        **tallies(findings),
         "observed_fraction": round(findings.observed_fraction, 6),
         "alignment": scene.alignment,
         "warnings": [*input_warnings(scene), *disagreement_sentences(findings.sites)],
         **run,
         "zones": [zone.properties for zone in findings.zones],
+    }
+
+
+def tallies(layers: Layers) -> Document:
+    sums = totals(layers.changes)
+    return {
+        "counts": {direction: sums[direction] for direction in DIRECTIONS},
+        "area_m2": {direction: sums[f"{direction}_m2"] for direction in DIRECTIONS},
+        "sites": {
+            evidence: sum(site.evidence == evidence for site in layers.sites)
+            for evidence in ("both", "mask", "caption")
+        },
     }
 
 

@@ -15,9 +15,9 @@ from terradiff.arrays import Flags, Rgb
 from terradiff.imagery.raster import Box
 from terradiff.imagery.resample import resize_image
 from terradiff.imagery.scene import PairWindow
+from terradiff.survey.features import Layers
 from terradiff.survey.ground import transform_all
 from terradiff.survey.outputs.palette import CAPTION_ONLY_COLOUR, DIRECTION_COLOURS
-from terradiff.survey.pipeline import Findings
 from terradiff.survey.windows import outline_of
 
 FINENESS = 2
@@ -35,7 +35,7 @@ class Panels(NamedTuple):
 class Painter:
     """Draws a scene's findings over any part of its imagery."""
 
-    def __init__(self, findings: Findings) -> None:
+    def __init__(self, findings: Layers) -> None:
         self._ground = findings.ground
         shapes = {
             colour: [each.geometry for each in findings.changes if each.direction == direction]

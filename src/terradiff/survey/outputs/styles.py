@@ -26,12 +26,14 @@ _RULES = {
         _Rule("Described only", "evidence = 'caption'", CAPTION_ONLY_COLOUR, line="dash"),
     ],
     "zones": [_Rule("Zone", "", "#999999")],
+    "rejected": [_Rule("Rejected", "", "#999999", line="dash")],
+    "checked": [_Rule("Checked", "", "#009E73", opacity=30)],
 }
-_TITLES = {"changes": "id", "sites": "caption", "zones": "name"}
+_TITLES = {"changes": "id", "rejected": "id", "sites": "caption", "zones": "name"}
 
 
 def qgis_style(layer: str) -> str:
-    """The style of ``changes``, ``sites`` or ``zones``."""
+    """The style of a layer of a result or of its review."""
     style = Element("qgis", version="3.22.0")
     renderer = SubElement(style, "renderer-v2", type="RuleRenderer")
     rules, symbols = SubElement(renderer, "rules", key="root"), SubElement(renderer, "symbols")
@@ -39,7 +41,7 @@ def qgis_style(layer: str) -> str:
         name = str(number)
         SubElement(rules, "rule", key=name, symbol=name, label=rule.label, filter=rule.filter)
         symbols.append(_fill(name, rule))
-    SubElement(style, "previewExpression").text = _TITLES[layer]
+    SubElement(style, "previewExpression").text = _TITLES.get(layer, "fid")
     return "<!DOCTYPE qgis>" + tostring(style, encoding="unicode")
 
 
