@@ -72,6 +72,8 @@ def test_a_result_can_be_pickled_and_shows_itself_in_a_notebook():
         ({"dates": "20"}, "--dates"),
         ({"zone_field": "name"}, "--zone-field"),
         ({"samples": 0}, "--samples"),
+        ({"workers": 0}, "--workers"),
+        ({"workers": 2, "scheduler": "tcp://127.0.0.1:1"}, "--workers"),
     ],
 )
 def test_bad_options_are_named(options, culprit):

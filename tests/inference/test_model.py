@@ -5,7 +5,7 @@ from terradiff.errors import SettingsError
 from terradiff.inference.model import Model, load_model
 from terradiff.inference.model_files import read_model
 from terradiff.inference.sampling import Sampling
-from terradiff.inference.torch_backend import TorchBackend, network_of
+from terradiff.inference.torch_backend import GpuBackend, TorchBackend, network_of
 from terradiff.training.export import export_model
 from tests.tiny import random_network
 
@@ -55,6 +55,24 @@ def test_one_seed_gives_one_output_at_any_batch_size(tiny_model, open_model):
         np.testing.assert_allclose(alone.probability, batched.probability, atol=1e-5)
         np.testing.assert_array_equal(alone.labels, batched.labels)
         assert model.describe(alone) == model.describe(batched)
+
+
+def test_the_number_of_threads_changes_no_bit():
+    one, three = (load_model(threads=threads) for threads in (1, 3))
+    found = [model.detect(*pair(128, 256), Sampling()) for model in (one, three, three.shared())]
+    for other in found[1:]:
+        for field in ("probability", "built", "tile_change"):
+            np.testing.assert_array_equal(getattr(other, field), getattr(found[0], field))
+
+
+def test_the_gpu_back_end_runs_in_half_precision_and_stays_close(tiny_model):
+    """On the CPU, whose autocast rounds at least as much as CUDA's."""
+    files = read_model(tiny_model)
+    half, reference = Model(files.card, GpuBackend(network_of(files))), on_torch(tiny_model)
+    ours, theirs = (model.detect(*pair(32, 32), Sampling()) for model in (half, reference))
+    assert ours.probability.dtype == np.float32
+    assert 0 < np.abs(ours.probability - theirs.probability).max() < 0.02
+    assert half.describe(theirs) == reference.describe(theirs)
 
 
 def test_the_mask_is_a_sample_unless_there_are_no_steps(tiny_model):

@@ -12,6 +12,7 @@ from affine import Affine
 
 from terradiff.api import Comparer
 from terradiff.inference.results import Caption, Detection
+from terradiff.survey.folder import JOURNAL
 
 GROUND, ROOF, ROAD, CLEARING = (90, 90, 90), (240, 240, 240), (90, 90, 240), (90, 120, 90)
 UTM = "EPSG:32611"
@@ -21,6 +22,8 @@ UNCHANGED = "the scene is the same as before"
 
 class FakeModel:
     """Maps what became much brighter or darker. Only its captions notice a ``CLEARING``."""
+
+    batch = lanes = 1
 
     def __init__(self, tile=32, classes=("building",), sees_change=True):
         self.card = SimpleNamespace(
@@ -39,7 +42,13 @@ class FakeModel:
     def steps_of(self, sampling):
         return 1 if sampling.steps is None else sampling.steps
 
-    def detect(self, before, after, sampling, origin=(0, 0)):
+    def shared(self):
+        return self
+
+    def detect_batch(self, befores, afters, sampling, origins):
+        return list(map(self._detect, befores, afters, origins))
+
+    def _detect(self, before, after, origin):
         self.origins.append(origin)
         difference = after.astype(np.float32) - before
         strength = np.abs(difference).max(axis=2)
@@ -131,3 +140,14 @@ def disk_full_at(size):
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def contents(folder):
+    """A GeoPackage records when it was written, so its rows stand for its bytes."""
+    return {
+        file.name: [read_layer(file, layer) for layer in ("changes", "sites")]
+        if file.suffix == ".gpkg"
+        else file.read_bytes()
+        for file in folder.iterdir()
+        if not file.name.startswith(JOURNAL)
+    }

@@ -16,6 +16,7 @@ from terradiff.survey.journal import open_journal
 from tests.survey.fakes import (
     FakeModel,
     compare,
+    contents,
     disk_full_at,
     picture,
     read_layer,
@@ -48,15 +49,6 @@ def pair(tmp_path):
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out"
-
-
-def contents(folder):
-    """A GeoPackage records when it was written, so its rows stand for its bytes."""
-    return {
-        file.name: read_layer(file, "changes") if file.suffix == ".gpkg" else file.read_bytes()
-        for file in folder.iterdir()
-        if not file.name.startswith(JOURNAL)
-    }
 
 
 def stop_at(task, done):

@@ -1,5 +1,7 @@
+import pytest
 import shapely
 
+from terradiff.inference.results import Caption
 from tests.survey.fakes import CLEARING, UNCHANGED, FakeModel, compare, picture
 
 SHAPE = (200, 200)
@@ -52,6 +54,30 @@ def test_a_caption_that_denies_a_mapped_building_is_pointed_out():
     assert (result.caption, result.sites[0].evidence) == (UNCHANGED, "mask")
     assert result.account.endswith(remark)
     assert result.summary["warnings"] == [remark]
+
+
+@pytest.mark.parametrize(
+    ("caption", "mapped", "opposed"),
+    [
+        ("a house is built beside the road", "removed", True),
+        ("the houses are removed", "built", True),
+        ("a house is built beside the road", "built", False),
+        ("the houses are removed", "removed", False),
+        ("the houses are removed", "both", False),
+        ("trees are removed and a house appears", "built", False),
+        ("the old house is replaced by a villa", "removed", False),
+        ("the trees are removed", "built", False),
+    ],
+)
+def test_a_caption_in_the_wrong_direction_is_pointed_out(caption, mapped, opposed):
+    model = FakeModel()
+    model.describe = lambda detection: Caption(caption, changed=True)
+    old, new = picture(SHAPE, (10, 10, 6, 6)), picture(SHAPE, (20, 20, 6, 6))
+    pair = {"built": (BARE, new), "removed": (old, BARE), "both": (old, new)}[mapped]
+    result = compare(*pair, model)
+    remark = "At 1 site the caption disagrees with the map: it swaps built and removed."
+    assert result.summary["warnings"] == [remark] * opposed
+    assert result.account.endswith(remark) == opposed
 
 
 def test_unchanged_ground_is_never_captioned():

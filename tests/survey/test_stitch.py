@@ -89,6 +89,6 @@ def test_a_window_gives_one_small_picklable_answer():
     with open_scene(picture((512, 512)), after, 1.0, SceneOptions(gsd=1, align=False)) as scene:
         scanner = Scanner(FakeModel(), scene, Sampling(), fewest_pixels=0)
         (window,) = windows.plan_windows((512, 512), 32)
-        sent = pickle.dumps(scanner.scan(window))
-        assert pickle.loads(sent) == scanner.scan(window)
+        sent = pickle.dumps(scanner.scan([window]))
+        assert pickle.loads(sent) == scanner.scan([window])
     assert len(sent) < 5000

@@ -55,6 +55,18 @@ ZoneField = Annotated[
 ]
 GeoJson = Annotated[bool, _option("--geojson", "Also write each layer as GeoJSON.", "Result")]
 Csv = Annotated[bool, _option("--csv", "Also write each layer as CSV.", "Result")]
+Workers = Annotated[
+    int, _option("--workers", "Processes that share the work, at about 1 GB each.", "Large scenes")
+]
+Scheduler = Annotated[
+    str | None,
+    _option(
+        "--scheduler",
+        "Run on this dask.distributed cluster (needs the cluster extra).",
+        "Large scenes",
+        metavar="ADDRESS",
+    ),
+]
 
 
 def compare(
@@ -80,6 +92,8 @@ def compare(
     samples: options.Samples = 1,
     seed: options.Seed = 0,
     device: options.Device = "cpu",
+    workers: Workers = 1,
+    scheduler: Scheduler = None,
 ) -> None:
     """Map and describe what changed between two images or mosaics.
 
@@ -94,7 +108,7 @@ def compare(
         **{"gsd": gsd, "bands": bands, "aoi": aoi, "ignore": ignore, "align": align},
         **{"steps": steps, "samples": samples, "seed": seed, "min_area": min_area},
         **{"dates": dates, "zones": zones, "zone_field": zone_field},
-        **{"geojson": geojson, "csv": csv},
+        **{"geojson": geojson, "csv": csv, "workers": workers, "scheduler": scheduler},
     }
     if dry_run:
         _print_estimate(comparer.estimate(before, after, **settings), json)

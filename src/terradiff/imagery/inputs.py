@@ -30,17 +30,18 @@ class Input:
     """Every file that is read: tiles, a VRT's sources, world files and masks."""
     content: Raster | None = field(default=None, repr=False)
 
+    @property
+    def data_files(self) -> list[Path]:
+        """Without the overviews and statistics that viewers add, which change no pixel."""
+        present = (file for file in self.files if file.is_file())
+        return [file for file in present if not file.name.lower().endswith((".ovr", ".aux.xml"))]
+
     @cached_property
     def sha256(self) -> str:
         """A lone file's checksum; else that of the files' checksums, or of an array's values."""
         if self.content is not None:
             return _hash_values(self.content)
-        # Viewers add overviews and statistics beside a file, which leave its pixels as they were.
-        sums = [
-            sha256_of(file)
-            for file in self.files
-            if file.is_file() and not file.name.lower().endswith((".ovr", ".aux.xml"))
-        ]
+        sums = [sha256_of(file) for file in self.data_files]
         return sums[0] if len(sums) == 1 else hashlib.sha256("".join(sums).encode()).hexdigest()
 
 

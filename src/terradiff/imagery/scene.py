@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,6 +17,7 @@ from terradiff.errors import ImageError, SettingsError
 from terradiff.imagery.bands import BandOrder, names_its_colours, parse_bands
 from terradiff.imagery.grid import Grid, Placement
 from terradiff.imagery.layer import blocks_over, upright_shape
+from terradiff.imagery.lock import RASTERIO_LOCK
 from terradiff.imagery.picture import ImageLike, Picture, open_picture
 from terradiff.imagery.place_plain import place_plain
 from terradiff.imagery.raster import Box
@@ -66,7 +66,6 @@ class Scene:
         self._aoi = _region(options.aoi, self.grid)
         self._ignore = _region(options.ignore, self.grid)
         self._registration = None if options.align else Registration("off")
-        self._lock = threading.RLock()
         self._block = lru_cache(_CACHED_BLOCKS)(self._render)
 
     def __enter__(self) -> Self:
@@ -76,7 +75,7 @@ class Scene:
         self.close()
 
     def close(self) -> None:
-        with self._lock:
+        with RASTERIO_LOCK:
             self._block.cache_clear()
             self._placement.before.picture.close()
             self._placement.after.picture.close()
@@ -84,14 +83,14 @@ class Scene:
     @property
     def registration(self) -> Registration:
         """Measured on first use. Another process saves that work by assigning this one's."""
-        with self._lock:
+        with RASTERIO_LOCK:
             if self._registration is None:
                 self._registration = register(self._placement)
             return self._registration
 
     @registration.setter
     def registration(self, registration: Registration) -> None:
-        with self._lock:
+        with RASTERIO_LOCK:
             self._registration = registration
             self._block.cache_clear()
 
@@ -111,12 +110,12 @@ class Scene:
 
         Windows are cut from fixed blocks, so a pixel has one value whatever window holds it.
         """
-        with self._lock:
+        with RASTERIO_LOCK:
             return _assemble(Box(row, col, height, width), self.grid.shape, self._block)
 
     def view(self, to_grid: Affine, shape: tuple[int, int]) -> PairWindow:
         """A small picture at any scale, whose pixels ``to_grid`` maps to the grid's."""
-        with self._lock:
+        with RASTERIO_LOCK:
             return self._render(Box(0, 0, *shape), to_grid)
 
     def preview(self, max_side: int) -> PairWindow:
@@ -126,7 +125,7 @@ class Scene:
         shrink = max(self.grid.shape) / max_side
         height, width = (max(1, round(side / shrink)) for side in self.grid.shape)
         scale = Affine.scale(self.grid.width / width, self.grid.height / height)
-        with self._lock:
+        with RASTERIO_LOCK:
             whole = Box(0, 0, height, width)
             return _assemble(whole, (height, width), lambda block: self._render(block, scale))
 

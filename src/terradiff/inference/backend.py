@@ -37,6 +37,16 @@ class Denoised(NamedTuple):
 
 
 class Backend(ABC):
+    batch = 1
+    """How many windows are best run in one pass."""
+    lanes = 1
+    """How many threads are best calling ``shared`` at once."""
+
+    @property
+    def shared(self) -> "Backend":
+        """The same back end, leaving room on the processor for ``lanes`` callers."""
+        return self
+
     @abstractmethod
     def run(self, call: Call, *inputs: NDArray[Any]) -> list[Floats]: ...
 

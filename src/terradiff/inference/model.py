@@ -26,6 +26,7 @@ Origin = tuple[int, int]
 class Model:
     def __init__(self, card: ModelCard, backend: Backend) -> None:
         self.card = card
+        self.batch, self.lanes = backend.batch, backend.lanes
         self._backend = backend
         self._vocabulary = Vocabulary(card.words)
 
@@ -33,6 +34,10 @@ class Model:
     def sha256(self) -> str:
         """The hash of the weights."""
         return self.card.sha256[WEIGHTS]
+
+    def shared(self) -> "Model":
+        """The same model, for ``lanes`` threads to call at once."""
+        return Model(self.card, self._backend.shared)
 
     def detect(
         self, before: Rgb, after: Rgb, sampling: Sampling, origin: Origin = (0, 0)
@@ -140,7 +145,9 @@ def _labels(probabilities: Floats, any_change: Floats) -> Labels:
     return labels
 
 
-def load_model(name: str | Path | None = None, device: str = "cpu") -> Model:
+def load_model(
+    name: str | Path | None = None, device: str = "cpu", threads: int | None = None
+) -> Model:
     """Open a model folder, a run folder or a Hugging Face id; by default, the bundled model."""
     if not re.fullmatch(r"cpu|cuda(:\d+)?", device):
         raise SettingsError(f"--device {device}", "is unknown", "give cpu, cuda or cuda:N")
@@ -148,9 +155,9 @@ def load_model(name: str | Path | None = None, device: str = "cpu") -> Model:
     if device == "cpu":
         from terradiff.inference.onnx_backend import OnnxBackend
 
-        return Model(files.card, OnnxBackend(files))
+        return Model(files.card, OnnxBackend(files, threads))
 
     require_extra(f"--device {device}", "train", "torch")
-    from terradiff.inference.torch_backend import TorchBackend, cuda_device, network_of
+    from terradiff.inference.torch_backend import GpuBackend, cuda_device, network_of
 
-    return Model(files.card, TorchBackend(network_of(files).to(cuda_device(device))))
+    return Model(files.card, GpuBackend(network_of(files).to(cuda_device(device))))

@@ -1,6 +1,7 @@
 """The ONNX Runtime back end, which a plain install uses."""
 
-import os
+import threading
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,27 +10,32 @@ from numpy.typing import NDArray
 
 from terradiff.arrays import Floats
 from terradiff.inference.backend import Backend, Call
+from terradiff.inference.cores import thread_count
 from terradiff.inference.model_files import ModelFiles
 
 _ERRORS_ONLY = 3
 
-
-def thread_count() -> int:
-    """``OMP_NUM_THREADS`` if set, else the cores that this process may use."""
-    requested = os.environ.get("OMP_NUM_THREADS", "")
-    if requested.isdecimal() and int(requested):
-        return int(requested)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_MOST_LANES = 2
+"""Each holds a window's activations, and a third would pass 1.5 GB."""
 
 
 class OnnxBackend(Backend):
-    def __init__(self, files: ModelFiles) -> None:
+    def __init__(self, files: ModelFiles, threads: int | None = None) -> None:
         self._files = files
+        self._threads = threads or thread_count()
+        self.lanes = min(self._threads, _MOST_LANES)
         self._sessions: dict[Call, onnxruntime.InferenceSession] = {}
+        self._opening = threading.Lock()
+
+    @cached_property
+    def shared(self) -> Backend:
+        # A session counts one calling thread among its own, so the other callers come on top.
+        return OnnxBackend(self._files, self._threads - self.lanes + 1)
 
     def run(self, call: Call, *inputs: NDArray[Any]) -> list[Floats]:
-        if call not in self._sessions:
-            self._sessions[call] = self._open(call)
+        with self._opening:
+            if call not in self._sessions:
+                self._sessions[call] = self._open(call)
         session = self._sessions[call]
         # A graph that predicts noise has no use for its last argument, and leaves it out.
         names = (entry.name for entry in session.get_inputs())
@@ -39,7 +45,7 @@ class OnnxBackend(Backend):
         options = onnxruntime.SessionOptions()
         options.log_severity_level = _ERRORS_ONLY
         options.enable_mem_pattern = False  # Its plan for each window size costs 350 MB.
-        options.intra_op_num_threads = thread_count() if call in ("encode", "denoise") else 1
+        options.intra_op_num_threads = self._threads if call in ("encode", "denoise") else 1
         # Each graph has its own threads, which must not spin while another graph runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
 

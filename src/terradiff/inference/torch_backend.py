@@ -44,3 +44,16 @@ class TorchBackend(Backend):
     def run(self, call: Call, *inputs: NDArray[Any]) -> list[Floats]:
         tensors = (torch.tensor(array, device=self._device) for array in inputs)
         return [output.float().cpu().numpy() for output in getattr(self._network, call)(*tensors)]
+
+
+class GpuBackend(TorchBackend):
+    """Batches, in half precision. A second thread reads the next batch meanwhile."""
+
+    batch = 8
+    lanes = 2
+
+    def run(self, call: Call, *inputs: NDArray[Any]) -> list[Floats]:
+        # The caption decoder is too small to gain, and rounding would reorder its beams.
+        is_heavy = call in ("encode", "denoise")
+        with torch.autocast(self._device.type, torch.float16, enabled=is_heavy):
+            return super().run(call, *inputs)

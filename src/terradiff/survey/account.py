@@ -61,9 +61,15 @@ def unmapped_sentences(sites: Sequence[Site]) -> list[str]:
 
 
 def disagreement_sentences(sites: Sequence[Site]) -> list[str]:
-    number = sum(site.evidence == "mask" for site in sites if site.caption)
-    sentence = f"At {count(number, 'site')} the caption disagrees with the map: it sees no change."
-    return [sentence] if number else []
+    numbers = {
+        "it sees no change": sum(site.evidence == "mask" for site in sites if site.caption),
+        "it swaps built and removed": sum(site.opposed for site in sites),
+    }
+    return [
+        f"At {count(number, 'site')} the caption disagrees with the map: {reason}."
+        for reason, number in numbers.items()
+        if number
+    ]
 
 
 def coverage_sentences(observed: float) -> list[str]:

@@ -17,13 +17,13 @@ def estimate(model: Model, scene: Scene, settings: Settings) -> Document:
     windows = plan_windows(shape, tile)
     alignment = scene.alignment
     sample = first_observed(scene, windows)
-    scanner = Scanner(model, scene, settings.sampling, settings.min_area / model.card.gsd**2)
+    scanner = Scanner.of(model, scene, settings)
 
     scene.close()  # Empties its cache, so that reading is timed too. It reopens by itself.
     started = perf_counter()
-    scanner.scan(sample)
+    scanner.scan([sample])
     scanned = perf_counter()
-    scanner.describe(box_around(sample.core.row, sample.core.col, tile, shape))
+    scanner.describe([box_around(sample.core.row, sample.core.col, tile, shape)])
     per_site = perf_counter() - scanned
 
     pixels = sum(frame.height * frame.width for frame, _ in windows)

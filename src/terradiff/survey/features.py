@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from shapely import Geometry
 
+from terradiff.datasets.words import tokenize
+from terradiff.metrics.claims import read_claims
 from terradiff.survey.ground import Ground
 
 Direction = Literal["built", "removed"]
@@ -67,6 +69,16 @@ class Site(Feature):
     removed: int
     built_m2: float
     removed_m2: float
+
+    @property
+    def opposed(self) -> bool:
+        """Whether the caption says built where every object was removed, or the reverse."""
+        if self.evidence != "both" or bool(self.built) == bool(self.removed):
+            return False
+        claims = read_claims(tokenize(self.caption), changed=True)
+        # A site does not know its objects' classes, so a road may be what was mapped.
+        said = claims.directions("building") | claims.directions("road")
+        return "building" in claims.objects and ("built" if self.built else "removed") not in said
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

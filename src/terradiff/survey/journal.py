@@ -1,11 +1,11 @@
 """A record of finished work, so that the same command goes on from where it stopped."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
 
@@ -14,19 +14,6 @@ from terradiff.files import unwritable
 
 FORMAT_VERSION = 1
 
-T = TypeVar("T")
-
-
-class Recall(Protocol):
-    """Returns what ``work`` returns, perhaps without running it again."""
-
-    def __call__(self, key: str, kind: type[T], work: Callable[[], T]) -> T: ...
-
-
-def recompute(key: str, kind: type[T], work: Callable[[], T]) -> T:
-    """Remember nothing."""
-    return work()
-
 
 class Journal:
     """Typed values by key, as JSON in SQLite. Each is on disk by the time it is returned."""
@@ -34,21 +21,18 @@ class Journal:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
+    def __contains__(self, key: str) -> bool:
+        return bool(
+            self._connection.execute("SELECT 1 FROM entries WHERE key = ?", [key]).fetchone()
+        )
+
     def get(self, key: str, kind: Any) -> Any:
         row = self._connection.execute("SELECT value FROM entries WHERE key = ?", [key]).fetchone()
         return None if row is None else _codec(kind).validate_json(row[0])[0]
 
-    def put(self, key: str, value: object) -> None:
-        kind: Any = type(value)
-        encoded = _codec(kind).dump_json((value,))
+    def put(self, key: str, value: object, kind: Any = None) -> None:
+        encoded = _codec(kind or type(value)).dump_json((value,))
         self._connection.execute("REPLACE INTO entries VALUES (?, ?)", [key, encoded])
-
-    def recall(self, key: str, kind: type[T], work: Callable[[], T]) -> T:
-        value = self.get(key, kind)
-        if value is None:
-            value = work()
-            self.put(key, value)
-        return value
 
     def restart(self, key: str, value: object) -> None:
         """Forget everything and store one value, in a single step."""

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 
-from terradiff.arrays import Integers, Labels
+from terradiff.arrays import Labels
 from terradiff.imagery.raster import Box
-from terradiff.survey.scan import Scan, number_regions, pack, unpack
+from terradiff.survey.outlines import paint
+from terradiff.survey.scan import Scan, pack, unpack
 from terradiff.survey.stitch import Patch
 
 
@@ -36,14 +38,12 @@ def assemble_mask(
     unwanted = {anchor for patch in dropped for anchor in patch.anchors}
     cores = {}
     for scan in scans:
-        anchors = [fragment.anchor for fragment in scan.fragments if fragment.anchor in unwanted]
-        cores[scan.core] = _erase(scan, np.array(anchors)) if anchors else scan.labels
+        outlines = [each.outline for each in scan.fragments if each.anchor in unwanted]
+        cores[scan.core] = _erase(scan, outlines) if outlines else scan.labels
     return PackedMask(shape, cores)
 
 
-def _erase(scan: Scan, anchors: Integers) -> bytes:
+def _erase(scan: Scan, outlines: list[bytes]) -> bytes:
     labels = unpack(scan.labels, scan.core)
-    regions = number_regions(labels)
-    rows, cols = (anchors - (scan.core.row, scan.core.col)).T
-    labels[np.isin(regions, regions[rows, cols])] = 0
+    labels[paint(list(shapely.from_wkb(outlines)), scan.core) > 0] = 0
     return pack(labels)

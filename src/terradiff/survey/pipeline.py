@@ -4,26 +4,26 @@ import base64
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from terradiff.imagery.raster import Box
-from terradiff.imagery.scene import Scene
-from terradiff.inference.model import Model
 from terradiff.inference.results import Caption
 from terradiff.progress import Progress, silent
 from terradiff.survey.account import nothing_mapped, scene_account
+from terradiff.survey.crew import Crew
 from terradiff.survey.features import Change, Evidence, Layers, Site, Zone, totals
 from terradiff.survey.ground import Ground
-from terradiff.survey.journal import Recall, recompute
 from terradiff.survey.mask import PackedMask, assemble_mask
 from terradiff.survey.scan import Hint, Scan, Scanner
-from terradiff.survey.settings import Settings
 from terradiff.survey.sites import Cluster, cluster_hints, cluster_objects
 from terradiff.survey.stitch import Patch, stitch
-from terradiff.survey.windows import plan_windows
+from terradiff.survey.windows import WINDOW_SIDE, batched, plan_windows
 from terradiff.survey.zones import Outline, observed_fractions, tally_zones
+
+SITES_PER_BATCH = 8
+"""One caption is too little work to be worth sending to a worker and recording by itself."""
 
 
 @dataclass(frozen=True)
@@ -35,41 +35,40 @@ class Findings(Layers):
 
 
 class Survey:
-    """One model over one scene. All of the network's work goes through ``recall``."""
+    """One model over one scene. ``crew`` does all of the network's work."""
 
-    def __init__(
-        self, model: Model, scene: Scene, settings: Settings, recall: Recall = recompute
-    ) -> None:
-        self._card, self._min_area, self._recall = model.card, settings.min_area, recall
-        self.ground = Ground.of(scene)
-        self._windows = plan_windows(self.ground.shape, model.card.tile)
-        # A window drops only what is too small by any rounding. True areas decide the rest.
-        fewest_pixels = 0.99 * (settings.min_area - 0.05) / self.ground.lattice.max()
-        self._scanner = Scanner(model, scene, settings.sampling, fewest_pixels)
+    def __init__(self, scanner: Scanner, crew: Crew, min_area: float) -> None:
+        self._card, self._crew, self._min_area = scanner.model.card, crew, min_area
+        self.ground = Ground.of(scanner.scene)
+        self._windows = plan_windows(self.ground.shape, self._card.tile)
+        self._batches = batched(self._windows, scanner.model.batch)
 
     def scans(self, progress: Progress = silent) -> Iterator[Scan]:
-        for done, window in enumerate(self._windows):
+        progress("Finding changes", 0, len(self._windows))
+        for done, scan in enumerate(
+            chain.from_iterable(self._crew(Scanner.scan, self._batches)), 1
+        ):
             progress("Finding changes", done, len(self._windows))
-            work = partial(self._scanner.scan, window)
-            yield self._recall(f"scan {tuple(window.frame)}", Scan, work)
-        progress("Finding changes", len(self._windows), len(self._windows))
+            yield scan
 
     def run(self, outlines: Sequence[Outline] = (), progress: Progress = silent) -> Findings:
         ground, classes = self.ground, self._card.classes
         # Confidence is most of a scan's size. Its writer reads it from the journal instead.
         scans = [replace(scan, confidence=b"") for scan in self.scans(progress)]
+        progress("Joining objects", 0, 1)
         kept, areas, dropped = self._objects(scans)
         clusters = self._clusters(scans, kept)
         changes = self._changes(kept, areas, clusters)
-        captions = self._captions(clusters, scans[0].caption, progress)
-        sites = self._sites(clusters, captions, changes)
-
         mask = assemble_mask(ground.shape, scans, dropped)
         observed = sum(scan.observed for scan in scans) / (ground.shape[0] * ground.shape[1])
         zones: list[Zone] = []
         if outlines:
             fractions = observed_fractions(outlines, mask, ground)
             zones, changes = tally_zones(outlines, changes, fractions, classes)
+        progress("Joining objects", 1, 1)
+
+        captions = self._captions(clusters, scans[0].caption, progress)
+        sites = self._sites(clusters, captions, changes)
         sentences = [] if changes else [nothing_mapped(classes)]
         return Findings(
             caption=self._headline(sites, scans[0].caption),
@@ -104,12 +103,16 @@ class Survey:
     ) -> list[Caption]:
         if not self._card.words:
             return [Caption("", changed=False)] * len(clusters)
-        captions = []
-        for done, cluster in enumerate(clusters, 1):
-            work = partial(self._scanner.describe, cluster.tile)
-            captions.append(known or self._recall(f"caption {tuple(cluster.tile)}", Caption, work))
-            progress("Describing sites", done, len(clusters))
-        return captions
+        if known is not None:
+            return [known] * len(clusters)
+        # Band by band, so that neighbours are cut from imagery that has just been read.
+        tiles = sorted({cluster.tile for cluster in clusters}, key=_band_and_column)
+        described = self._crew(Scanner.describe, batched(tiles, SITES_PER_BATCH))
+        captions = {}
+        for tile, caption in zip(tiles, chain.from_iterable(described), strict=True):
+            captions[tile] = caption
+            progress("Describing sites", len(captions), len(tiles))
+        return [captions[cluster.tile] for cluster in clusters]
 
     def _changes(
         self, patches: Sequence[Patch], areas: Sequence[float], clusters: Sequence[Cluster]
@@ -158,6 +161,10 @@ class Survey:
         if known is not None:
             return known.text
         return sites[0].caption if sites else self._card.no_change_caption
+
+
+def _band_and_column(tile: Box) -> tuple[int, int, int]:
+    return tile.row // WINDOW_SIDE, tile.col, tile.row
 
 
 def _evidence(mapped: bool, described: bool) -> Evidence:

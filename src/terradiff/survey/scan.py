@@ -1,24 +1,24 @@
 """The work of one window: a pure function whose result is small enough to store or to send."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import shapely
-from affine import Affine
 from numpy.typing import NDArray
-from rasterio.features import shapes
-from skimage.measure import label as label_regions
 
-from terradiff.arrays import Flags, Floats, Labels
+from terradiff.arrays import Flags, Floats
 from terradiff.imagery.raster import Box
-from terradiff.imagery.scene import Scene
+from terradiff.imagery.scene import PairWindow, Scene
 from terradiff.inference.model import Model
 from terradiff.inference.results import Caption, Detection
 from terradiff.inference.sampling import Sampling
-from terradiff.survey.windows import Window
+from terradiff.survey.ground import Ground
+from terradiff.survey.outlines import paint, trace
+from terradiff.survey.settings import Settings
+from terradiff.survey.windows import Window, batched
 
 NOT_OBSERVED = 255
 """The value, in labels and in confidence, of ground that either date lacks."""
@@ -80,75 +80,94 @@ class Scanner:
     fewest_pixels: float
     """Smaller objects are dropped at once, unless they may continue in the next window."""
 
-    def scan(self, window: Window) -> Scan:
-        frame, core = window
-        pair = self.scene.read(*frame)
-        inner = core.within(frame).slices
-        observed = pair.observed[inner]
-        if not observed.any():
-            nothing = pack(np.full(observed.shape, NOT_OBSERVED, np.uint8))
-            return Scan(core, 0, labels=nothing, confidence=nothing)
+    @classmethod
+    def of(cls, model: Model, scene: Scene, settings: Settings) -> Self:
+        # A window drops only what is too small by any rounding. True areas decide the rest.
+        fewest_pixels = 0.99 * (settings.min_area - 0.05) / Ground.of(scene).lattice.max()
+        return cls(model, scene, settings.sampling, fewest_pixels)
 
-        found = self.model.detect(pair.before, pair.after, self.sampling, (frame.row, frame.col))
-        labels = self._without_specks(found.labels[inner] * observed, core)
+    def scan(self, windows: Sequence[Window]) -> tuple[Scan, ...]:
+        pairs = {frame: self.scene.read(*frame) for frame, _ in windows}
+        observed = {
+            frame: pairs[frame]
+            for frame, core in windows
+            if pairs[frame].observed[core.within(frame).slices].any()
+        }
+        found = self._detect(observed)
+        return tuple(
+            self._scan(window, found[window.frame], pairs[window.frame].observed)
+            if window.frame in found
+            else _unobserved(window.core)
+            for window in windows
+        )
+
+    def describe(self, tiles: Sequence[Box]) -> tuple[Caption, ...]:
+        found = self._detect({tile: self.scene.read(*tile) for tile in tiles})
+        return tuple(self.model.describe(found[tile]) for tile in tiles)
+
+    def _detect(self, pairs: Mapping[Box, PairWindow]) -> dict[Box, Detection]:
+        """Boxes of one size go through the network together."""
+        found: dict[Box, Detection] = {}
+        for size in {(box.height, box.width) for box in pairs}:
+            alike = (box for box in pairs if (box.height, box.width) == size)
+            for boxes in batched(alike, self.model.batch):
+                befores, afters, _ = zip(*(pairs[box] for box in boxes), strict=True)
+                origins = [(box.row, box.col) for box in boxes]
+                detections = self.model.detect_batch(befores, afters, self.sampling, origins)
+                found.update(zip(boxes, detections, strict=True))
+        return found
+
+    def _scan(self, window: Window, found: Detection, observed_in_frame: Flags) -> Scan:
+        frame, core = window
+        inner = core.within(frame).slices
+        observed = observed_in_frame[inner]
+        labels = found.labels[inner] * observed
+        outlines = [
+            outline
+            for outline in trace(labels, core)
+            if outline.area >= self.fewest_pixels or self._on_seam(outline, core)
+        ]
+        regions = paint(outlines, core)
         change, built = _percent(found.probability[inner]), _percent(found.built[inner])
+
+        rows, cols = np.nonzero(regions)
+        members = regions[rows, cols] - 1
+        _, firsts = np.unique(members, return_index=True)
+        changes, builts = (np.bincount(members, values[rows, cols]) for values in (change, built))
+        fragments = tuple(
+            Fragment(
+                label=int(labels[row, col]),
+                anchor=(core.row + int(row), core.col + int(col)),
+                pixels=round(outline.area),
+                change=int(changes[index]),
+                built=int(builts[index]),
+                on_seam=self._on_seam(outline, core),
+                outline=outline.wkb,
+            )
+            for index, (outline, row, col) in enumerate(
+                zip(outlines, rows[firsts], cols[firsts], strict=True)
+            )
+        )
         whole_scene = max(self.scene.grid.shape) <= self.model.card.tile
         return Scan(
             core,
             observed=int(observed.sum()),
-            labels=pack(np.where(observed, labels, NOT_OBSERVED)),
+            labels=pack(np.where(observed, labels * (regions > 0), NOT_OBSERVED)),
             confidence=pack(np.where(observed, change, NOT_OBSERVED)),
-            fragments=self._fragments(labels, change, built, core),
-            hints=self._hints(found, pair.observed, window),
+            fragments=fragments,
+            hints=self._hints(found, observed_in_frame, window),
             caption=self.model.describe(found) if whole_scene else None,
         )
 
-    def describe(self, tile: Box) -> Caption:
-        pair = self.scene.read(*tile)
-        found = self.model.detect(pair.before, pair.after, self.sampling, (tile.row, tile.col))
-        return self.model.describe(found)
-
-    def _on_seam(self, regions: NDArray[np.int32], core: Box) -> Flags:
-        """For each region number, whether it touches a side of the core that has a neighbour."""
+    def _on_seam(self, outline: shapely.Polygon, core: Box) -> bool:
+        """Whether it touches a side of the core that has a neighbour."""
         height, width = self.scene.grid.shape
-        touching = np.zeros(regions.max() + 1, bool)
-        touching[regions[0]] |= core.row > 0
-        touching[regions[-1]] |= core.row + core.height < height
-        touching[regions[:, 0]] |= core.col > 0
-        touching[regions[:, -1]] |= core.col + core.width < width
-        return touching
-
-    def _without_specks(self, labels: Labels, core: Box) -> Labels:
-        if not labels.any():
-            return labels
-        regions = number_regions(labels)
-        large = np.bincount(regions.ravel()) >= self.fewest_pixels
-        return labels * (large | self._on_seam(regions, core))[regions]
-
-    def _fragments(
-        self, labels: Labels, change: Labels, built: Labels, core: Box
-    ) -> tuple[Fragment, ...]:
-        rows, cols = np.nonzero(labels)
-        if not rows.size:
-            return ()
-        regions = number_regions(labels)
-        members = regions[rows, cols]
-        numbers, firsts, sizes = np.unique(members, return_index=True, return_counts=True)
-        changes, builts = (np.bincount(members, values[rows, cols]) for values in (change, built))
-        on_seam, outlines = self._on_seam(regions, core), dict(trace(regions, core))
-        return tuple(
-            Fragment(
-                label=int(labels[row, col]),
-                anchor=(core.row + int(row), core.col + int(col)),
-                pixels=int(size),
-                change=int(changes[number]),
-                built=int(builts[number]),
-                on_seam=bool(on_seam[number]),
-                outline=outlines[number].wkb,
-            )
-            for number, row, col, size in zip(
-                numbers, rows[firsts], cols[firsts], sizes, strict=True
-            )
+        left, top, right, bottom = outline.bounds
+        return (
+            0 < top == core.row
+            or 0 < left == core.col
+            or height > bottom == core.row + core.height
+            or width > right == core.col + core.width
         )
 
     def _hints(self, found: Detection, observed: Flags, window: Window) -> tuple[Hint, ...]:
@@ -164,18 +183,9 @@ class Scanner:
         return tuple(hints)
 
 
-def number_regions(labels: Labels) -> NDArray[np.int32]:
-    """Number the runs of one label from 1. Pixels that meet only at a corner are not joined."""
-    return label_regions(labels, connectivity=1).astype(np.int32, copy=False)
-
-
-def trace(regions: NDArray[np.int32], box: Box) -> Iterator[tuple[int, shapely.Polygon]]:
-    """The number of each region but 0, and its outline in the scene's pixels."""
-    for rings, number in shapes(
-        regions, regions > 0, transform=Affine.translation(box.col, box.row)
-    ):
-        shell, *holes = map(np.array, rings["coordinates"])
-        yield int(number), shapely.Polygon(shell, holes)
+def _unobserved(core: Box) -> Scan:
+    nothing = pack(np.full((core.height, core.width), NOT_OBSERVED, np.uint8))
+    return Scan(core, 0, labels=nothing, confidence=nothing)
 
 
 def pack(raster: NDArray[np.uint8]) -> bytes:

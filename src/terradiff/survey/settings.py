@@ -7,6 +7,7 @@ from pathlib import Path
 
 from terradiff import defaults
 from terradiff.errors import SettingsError
+from terradiff.extras import require_extra
 from terradiff.imagery.scene import SceneOptions
 from terradiff.inference.sampling import Sampling
 
@@ -29,6 +30,8 @@ class Settings:
     dates: tuple[object, object] | None = None
     geojson: bool = False
     csv: bool = False
+    workers: int = 1
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_area < math.inf:
@@ -39,6 +42,12 @@ class Settings:
             raise SettingsError("--zone-field", "there are no zones to name", "add --zones FILE")
         if self.dates is not None and (isinstance(self.dates, str) or len(self.dates) != 2):
             raise SettingsError("--dates", "two dates are needed", "give one for each image")
+        if self.workers < 1:
+            raise SettingsError("--workers", f"{self.workers} is too few", "give 1 or more")
+        if self.scheduler is not None:
+            if self.workers > 1:
+                raise SettingsError("--workers", "a cluster has its own workers", "leave it out")
+            require_extra("--scheduler", "cluster", "distributed")
 
     @property
     def sampling(self) -> Sampling:

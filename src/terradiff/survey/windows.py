@@ -1,8 +1,8 @@
 """Cutting a scene into overlapping windows whose cores cover each pixel once."""
 
-from collections.abc import Sequence
-from itertools import pairwise, product
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise, product
+from typing import NamedTuple, TypeVar
 
 from shapely import Polygon
 from shapely import box as rectangle
@@ -13,6 +13,8 @@ from terradiff.imagery.scene import Scene
 
 WINDOW_SIDE = 768
 """Pixels. Larger windows waste less on their overlap, but at 1024 the network needs 1.5 GB."""
+
+T = TypeVar("T")
 
 
 class Window(NamedTuple):
@@ -35,6 +37,11 @@ def frame_starts(length: int, tile: int) -> list[int]:
     """Where the frames start along one axis. Each runs one tile past the start of the next."""
     stride = max(WINDOW_SIDE // tile - 1, 1) * tile
     return list(range(0, max(length - tile, 1), stride))
+
+
+def batched(items: Iterable[T], size: int) -> list[tuple[T, ...]]:
+    remaining = iter(items)
+    return list(iter(lambda: tuple(islice(remaining, size)), ()))
 
 
 def first_observed(scene: Scene, windows: Sequence[Window]) -> Window:

@@ -19,7 +19,8 @@ from terradiff.survey.account import count_sentences, coverage_sentences, nothin
 from terradiff.survey.features import Change, Zone, totals
 from terradiff.survey.ground import Doubles, Ground, transform_all
 from terradiff.survey.mask import PackedMask
-from terradiff.survey.scan import NOT_OBSERVED, trace
+from terradiff.survey.outlines import trace
+from terradiff.survey.scan import NOT_OBSERVED
 from terradiff.survey.windows import outline_of
 
 
@@ -84,9 +85,7 @@ def observed_fractions(outlines: Sequence[Outline], mask: PackedMask, ground: Gr
         if observed.all():
             pieces = np.array([outline_of(core)])
         else:
-            pieces = np.array(
-                [piece for _, piece in trace(observed.astype(np.int32), core)], object
-            )
+            pieces = np.array(trace(observed.astype(np.uint8), core), object)
         ones, zones = tree.query(pieces, predicate="intersects")
         np.add.at(seen, zones, shapely.area(shapely.intersection(pieces[ones], shapes[zones])))
     return seen / shapely.area(shapes)

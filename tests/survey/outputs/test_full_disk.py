@@ -5,8 +5,10 @@ import pytest
 
 from terradiff import OutputError
 from terradiff.imagery.scene import SceneOptions, open_scene
+from terradiff.survey.crew import in_this_process
 from terradiff.survey.outputs import rasters, vectors
 from terradiff.survey.pipeline import Survey
+from terradiff.survey.scan import Scanner
 from terradiff.survey.settings import Settings
 from tests.survey.fakes import FakeModel, disk_full_at, picture, roofs
 
@@ -20,7 +22,9 @@ WRITERS = {
 def findings():
     mask = np.kron(np.random.default_rng(0).random((40, 40)) < 0.2, np.ones((5, 5), bool))
     with open_scene(picture(mask.shape), roofs(mask), 1, SceneOptions(1, align=False)) as scene:
-        return Survey(FakeModel(tile=128), scene, Settings()).run()
+        scanner = Scanner.of(FakeModel(tile=128), scene, Settings())
+        with in_this_process(scanner) as crew:
+            return Survey(scanner, crew, min_area=20).run()
 
 
 @pytest.mark.parametrize("name", WRITERS)
