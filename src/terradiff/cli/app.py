@@ -16,7 +16,7 @@ from terradiff.version import __version__
 app = typer.Typer(
     name="terradiff", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-for name in ("demo", "compare", "predict", "evaluate", "score", "audit", "train"):
+for name in ("demo", "compare", "review", "predict", "evaluate", "score", "audit", "train"):
     if find_spec(f"terradiff.cli.{name}"):
         app.command()(getattr(import_module(f"terradiff.cli.{name}"), name))
 

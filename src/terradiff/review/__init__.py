@@ -1,1 +1,1 @@
-"""Results as pages for people to read."""
+"""Results for people to read and to check: the report, the review page, and its exports."""

@@ -11,11 +11,10 @@ from terradiff.files import write_text
 from terradiff.imagery.raster import Box
 from terradiff.imagery.scene import Scene
 from terradiff.survey.account import count, format_area
-from terradiff.survey.features import Site
+from terradiff.survey.features import Layers, Site
 from terradiff.survey.outputs.overview import headline
 from terradiff.survey.outputs.palette import CAPTION_ONLY_COLOUR, DIRECTION_COLOURS
 from terradiff.survey.outputs.pictures import Painter, data_uri
-from terradiff.survey.pipeline import Findings
 from terradiff.survey.windows import box_around
 
 # Together these keep the page under 10 MB, even if every picture is as dense as noise.
@@ -40,10 +39,10 @@ class Card(NamedTuple):
     """Where it lies on the map, in percent."""
 
 
-def write_report(path: Path, findings: Findings, summary: dict[str, object], scene: Scene) -> None:
-    painter, shape = Painter(findings), findings.ground.shape
+def write_report(path: Path, layers: Layers, summary: dict[str, object], scene: Scene) -> None:
+    painter, shape = Painter(layers), layers.ground.shape
     whole = painter.panels(scene.preview(MAP_SIDE), Box(0, 0, *shape), MAP_SIDE, fill=0.8)
-    zones = sorted(findings.zones, key=lambda zone: -(zone.built_m2 + zone.removed_m2))
+    zones = sorted(layers.zones, key=lambda zone: -(zone.built_m2 + zone.removed_m2))
     templates = Environment(
         loader=PackageLoader("terradiff.review"),
         autoescape=True,
@@ -56,28 +55,28 @@ def write_report(path: Path, findings: Findings, summary: dict[str, object], sce
         summary=summary,
         map=data_uri(whole.changes),
         aspect=shape[1] / shape[0],
-        metres_across=shape[1] * findings.ground.resolution,
-        cards=list(_cards(findings, scene, painter)),
-        site_count=len(findings.sites),
+        metres_across=shape[1] * layers.ground.resolution,
+        cards=list(_cards(layers, scene, painter)),
+        site_count=len(layers.sites),
         zones=zones[:MOST_ZONES],
         colours=DIRECTION_COLOURS | {"unmapped": CAPTION_ONLY_COLOUR},
     )
     write_text(path, page)
 
 
-def _cards(findings: Findings, scene: Scene, painter: Painter) -> Iterator[Card]:
-    mapped = [site for site in findings.sites if site.evidence != "caption"]
-    unmapped = [site for site in findings.sites if site.evidence == "caption"]
-    height, width = findings.ground.shape
+def _cards(layers: Layers, scene: Scene, painter: Painter) -> Iterator[Card]:
+    mapped = [site for site in layers.sites if site.evidence != "caption"]
+    unmapped = [site for site in layers.sites if site.evidence == "caption"]
+    height, width = layers.ground.shape
     for site in mapped[:MOST_MAPPED_SITES] + unmapped[:MOST_UNMAPPED_SITES]:
-        left, top, right, bottom = findings.ground.to_pixels([site.geometry])[0].bounds
+        left, top, right, bottom = layers.ground.to_pixels([site.geometry])[0].bounds
         row, col = (top + bottom) / 2, (left + right) / 2
         side = math.ceil(1.1 * max(right - left, bottom - top))
         side = min(max(side, LEAST_CARD_PIXELS), MOST_CARD_PIXELS)
         box = box_around(row, col, side, (height, width))
         panels = painter.panels(scene.read(*box), box, CARD_SIDE, fill=0.2)
         pictures = [data_uri(panel) for panel in panels]
-        metres = box.width * findings.ground.resolution
+        metres = box.width * layers.ground.resolution
         yield Card(site, pictures, metres, 100 * col / width, 100 * row / height)
 
 

@@ -1,0 +1,44 @@
+// The export dialog.
+
+import { byId, element, showText } from "./dom.js";
+import { postJson, request } from "./http.js";
+import { count } from "./words.js";
+
+async function download(name) {
+  const href = URL.createObjectURL(await (await request(`/exports/${name}`)).blob());
+  element("a", "", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  return { message: `Your browser is saving ${name}.` };
+}
+
+async function writeDataset() {
+  const { path, pairs, command } = await postJson("/api/dataset");
+  return { message: `Wrote ${count(pairs, "pair")} to ${path}. To train on them:`, command };
+}
+
+function show({ message, command }, failed = false) {
+  showText(byId("export-outcome"), message);
+  showText(byId("export-command"), command);
+  byId("export-outcome").classList.toggle("error", failed);
+}
+
+export function offerExports(sync) {
+  const offer = (button, work) =>
+    button.addEventListener("click", async () => {
+      button.disabled = true;
+      show({ message: "Writing…" });
+      try {
+        await sync.settled();
+        show(await work());
+        sync.refreshReport();
+      } catch (error) {
+        show({ message: error.message }, true);
+      }
+      button.disabled = false;
+    });
+  for (const button of document.querySelectorAll("[data-download]")) {
+    offer(button, () => download(button.dataset.download));
+  }
+  offer(byId("export-dataset"), writeDataset);
+  byId("exports").addEventListener("close", () => show({}));
+}

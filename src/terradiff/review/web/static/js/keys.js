@@ -1,0 +1,66 @@
+// The keyboard. Each key runs a command that a button may run too.
+
+import { byId, element } from "./dom.js";
+
+/** Each row is what the help says, and the commands with their keys. */
+const KEYS = [
+  ["Next or previous site", { next: ["J", "↓"], previous: ["K", "↑"] }],
+  ["Next or previous object in the site", { nextObject: ["L", "→"], previousObject: ["H", "←"] }],
+  ["Accept the site or object, and go on", { accept: ["A"] }],
+  ["Reject it, and go on", { reject: ["R"] }],
+  ["Undo", { undo: ["U", "Ctrl+Z"] }],
+  ["Edit the caption; Enter saves", { edit: ["E"] }],
+  ["Draw what was missed", { draw: ["D"] }],
+  ["Mark an area as fully checked", { check: ["C"] }],
+  ["Finish the shape; take back a corner", { finish: ["Enter"], backspace: ["Backspace"] }],
+  ["Leave the tool, the field or the object", { cancel: ["Esc"] }],
+  ["Blink between the dates; centre the swipe", { blink: ["B"], centre: ["S"] }],
+  ["Show outlines; show confidence", { outlines: ["O"], confidence: ["P"] }],
+  ["Zoom in, out, or to the whole scene", { zoomIn: ["+"], zoomOut: ["-"], showAll: ["0"] }],
+  ["Pan", { left: ["Shift+←"], up: ["Shift+↑"], down: ["Shift+↓"], right: ["Shift+→"] }],
+  ["Search; show these keys", { search: ["/"], help: ["?"] }],
+];
+const COMMANDS = new Map(
+  KEYS.flatMap(([, commands]) => Object.entries(commands)).flatMap(([command, keys]) =>
+    keys.map((key) => [key, command]),
+  ),
+);
+const NAMES = { ArrowLeft: "←", ArrowUp: "↑", ArrowRight: "→", ArrowDown: "↓", Escape: "Esc", "=": "+" };
+const NOT_REPEATED = ["accept", "reject", "undo", "finish"];
+
+function nameOf({ key, ctrlKey, metaKey, altKey, shiftKey }) {
+  const name = NAMES[key] ?? (key.length === 1 ? key.toUpperCase() : key);
+  if (altKey) return null;
+  if (ctrlKey || metaKey) return shiftKey ? null : `Ctrl+${name}`;
+  return shiftKey && key.startsWith("Arrow") ? `Shift+${name}` : name;
+}
+
+/** Whether the focused element has its own use for the key. */
+function isTaken({ target, key }) {
+  if (document.querySelector("dialog[open]")) return true;
+  if (key === "Enter") return target.matches("button, a, summary, input");
+  return target.matches("input:not([type=checkbox]), select");
+}
+
+export function bindCommands(commands) {
+  document.addEventListener("keydown", (event) => {
+    if (isTaken(event)) {
+      if (event.key === "Escape") event.target.blur();
+      return;
+    }
+    const command = COMMANDS.get(nameOf(event));
+    if (!command || (event.repeat && NOT_REPEATED.includes(command))) return;
+    event.preventDefault();
+    commands[command]();
+  });
+  for (const button of document.querySelectorAll("[data-command]")) {
+    button.addEventListener("click", () => commands[button.dataset.command]());
+  }
+  // A menu that kept the focus after a choice by mouse would swallow the next key.
+  document.addEventListener("change", ({ target }) => target.matches("select:hover") && target.blur());
+  for (const [meaning, keys] of KEYS) {
+    const term = element("dt", "");
+    term.append(...Object.values(keys).flat().map((key) => element("kbd", key)));
+    byId("key-list").append(term, element("dd", meaning));
+  }
+}

@@ -1,0 +1,117 @@
+"""Pictures for the page, cut on demand from the user's own rasters."""
+
+import io
+import math
+import threading
+import warnings
+from functools import lru_cache
+
+import numpy as np
+import rasterio
+from affine import Affine
+from PIL import Image
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.windows import Window
+
+from terradiff.arrays import Rgb
+from terradiff.errors import OutputError
+from terradiff.imagery.raster import Box
+from terradiff.review.stored import StoredResult
+from terradiff.survey.outputs.palette import rgb
+from terradiff.survey.outputs.pictures import hatching
+
+TILE = 256
+THUMBNAIL = 128
+
+CONFIDENCE_RAMP = ("#440154", "#3B528B", "#21918C", "#5EC962", "#FDE725")
+"""Viridis, whose lightness rises steadily for every kind of colour vision."""
+
+_FINEST_STEP = 1 / 32
+_CACHED_TILES = 1024
+
+
+class Tiles:
+    """A pyramid over the grid. It goes as deep as the imagery does, past the model's resolution."""
+
+    def __init__(self, result: StoredResult) -> None:
+        self._scene, self._confidence = result.scene, result.folder / "confidence.tif"
+        grid = result.scene.grid
+        coarsest = max(math.ceil(math.log2(max(grid.shape) / TILE)), 0)
+        detail = max(result.scene.gsd / grid.resolution, _FINEST_STEP)
+        finest = min(math.floor(math.log2(detail) + 0.01), 0)
+        self.steps = [2.0**level for level in range(coarsest, finest - 1, -1)]
+        """For each zoom level, the grid's pixels to one pixel of a tile."""
+        self._lock = threading.Lock()
+        self._pair = lru_cache(_CACHED_TILES)(self._render_pair)
+
+    def exists(self, zoom: int, col: int, row: int) -> bool:
+        if not 0 <= zoom < len(self.steps):
+            return False
+        span, (height, width) = TILE * self.steps[zoom], self._scene.grid.shape
+        return 0 <= col * span < width and 0 <= row * span < height
+
+    def imagery(self, zoom: int, col: int, row: int) -> tuple[bytes, bytes]:
+        """Before and after, as JPEG."""
+        with self._lock:  # The page asks for both at once, and one rendering serves the two.
+            return self._pair(zoom, col, row)
+
+    def confidence(self, zoom: int, col: int, row: int) -> bytes:
+        """A PNG that is clear where a change is least likely."""
+        step = self.steps[zoom]
+        span = round(TILE * step)
+        box = Box(row * span, col * span, span, span).intersection(
+            Box(0, 0, *self._scene.grid.shape)
+        )
+        assert box
+        height, width = (max(round(side / step), 1) for side in (box.height, box.width))
+        try:
+            with (
+                self._lock,  # Warning filters are shared between threads.
+                warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+                rasterio.open(self._confidence, driver="GTiff") as file,
+            ):
+                values = file.read(
+                    1, window=Window.from_slices(*box.slices), out_shape=(height, width)
+                )
+        except RasterioError as error:
+            raise OutputError(
+                self._confidence, "cannot be read", "run terradiff compare again"
+            ) from error
+        percents = np.zeros((TILE, TILE), np.uint8)
+        percents[:height, :width] = np.round(100 * np.nan_to_num(values))
+        image = Image.fromarray(percents)
+        image.putpalette(_confidence_palette(), "RGBA")
+        return _encode(image, "PNG")
+
+    def thumbnail(self, col: int, row: int, side: int) -> bytes:
+        """A square of the grid, before and after side by side, as JPEG."""
+        to_grid = Affine.translation(col, row) @ Affine.scale(side / THUMBNAIL)
+        picture = np.hstack(self._view(to_grid, THUMBNAIL))
+        picture[:, THUMBNAIL - 2 : THUMBNAIL + 2] = 255
+        return _encode(Image.fromarray(picture), "JPEG")
+
+    def _render_pair(self, zoom: int, col: int, row: int) -> tuple[bytes, bytes]:
+        to_grid = Affine.scale(self.steps[zoom]) @ Affine.translation(col * TILE, row * TILE)
+        before, after = (
+            _encode(Image.fromarray(each), "JPEG") for each in self._view(to_grid, TILE)
+        )
+        return before, after
+
+    def _view(self, to_grid: Affine, side: int) -> list[Rgb]:
+        *dates, observed = self._scene.view(to_grid, (side, side))
+        return [np.where(observed[..., None], date, hatching((side, side))) for date in dates]
+
+
+def _confidence_palette() -> bytes:
+    """Red, green, blue and alpha for each percent."""
+    percents, stops = np.arange(101), np.linspace(0, 100, len(CONFIDENCE_RAMP))
+    channels = zip(*map(rgb, CONFIDENCE_RAMP), strict=True)
+    colours = [np.interp(percents, stops, channel) for channel in channels]
+    opacity = np.interp(percents, (5, 25), (0, 210))
+    return np.column_stack([*colours, opacity]).round().astype(np.uint8).tobytes()
+
+
+def _encode(image: Image.Image, kind: str) -> bytes:
+    encoded = io.BytesIO()
+    image.save(encoded, kind, quality=90, compress_level=1)
+    return encoded.getvalue()

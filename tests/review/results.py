@@ -1,0 +1,37 @@
+"""A small result whose objects are known to the pixel."""
+
+from terradiff.imagery.raster import Box
+from terradiff.survey.windows import outline_of
+from tests.survey.fakes import CLEARING, compare, map_box, picture, write_pair, write_polygons
+
+SHAPE = (160, 300)
+HALL, HOUSE, SHED, RUIN = (20, 20, 20, 20), (100, 200, 10, 12), (100, 218, 6, 6), (20, 250, 10, 10)
+"""Each is (row, col, height, width). The house and the shed are one site; the ruin is removed."""
+MISSED = (120, 60, 10, 15)
+ZONES = ["West", "=East <b>ward</b>"]
+
+
+def make_result(folder, **options):
+    """Sites 1 to 3 are the hall, the house and the ruin. Site 4 is a clearing with no object."""
+    after = picture(SHAPE, HALL, HOUSE, SHED)
+    after[70:80, 135:145] = CLEARING
+    images = write_pair(folder, picture(SHAPE, RUIN), after)
+    halves = [map_box(0, 0, 160, 150), map_box(0, 150, 160, 150)]
+    zones = folder / "zones.gpkg"
+    if not zones.exists():
+        write_polygons(zones, halves, name=ZONES)
+    compare(*images, zones=zones, out=folder / "out", **options)
+    return folder / "out"
+
+
+def pixels(box):
+    return outline_of(Box(*box))
+
+
+def id_of(session, box):
+    (change,) = session.changes_in(pixels(box).centroid)
+    return change.id
+
+
+def by_area(rows, column):
+    return {row["area_m2"]: row[column] for row in rows}
