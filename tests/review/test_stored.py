@@ -8,7 +8,7 @@ from terradiff.errors import ImageError, OutputError
 from terradiff.review.reopen import Moved
 from terradiff.review.stored import open_result
 from tests.review.results import HALL, SHAPE, make_result
-from tests.survey.fakes import compare, map_box, picture, write_polygons
+from tests.survey.fakes import compare, map_box, picture, write_pair, write_polygons
 
 
 def layers_in(folder, **moved):
@@ -25,6 +25,14 @@ def test_plain_images_come_back_in_their_own_pixels(tmp_path):
     layers = layers_in(tmp_path / "out")
     assert (layers.changes, layers.sites) == (result.changes, result.sites)
     assert layers.changes[0].geometry.bounds == (20, 20, 40, 40)
+
+
+def test_images_in_degrees_come_back_on_the_same_grid(tmp_path):
+    place = {"west": -117.3, "north": 33.9, "pixel": 1e-5, "crs": "EPSG:4326"}
+    images = write_pair(tmp_path, picture(SHAPE), picture(SHAPE, HALL), **place)
+    result = compare(*images, gsd=None, out=tmp_path / "out")
+    layers = layers_in(tmp_path / "out")
+    assert (layers.changes, layers.ground.transform) == (result.changes, result.transform)
 
 
 def test_a_project_that_moved_whole_is_found_with_its_aoi(tmp_path):

@@ -108,8 +108,8 @@ def _sites(
             evidence = "both" if evidence == "caption" or site.id in standing.captions else evidence
         elif evidence != "caption" or status == "rejected":
             continue
-        edits = {"caption": standing.captions.get(site.id, site.caption), "evidence": evidence}
-        values = _values(site) | totals(own) | edits
+        values = _values(site) | totals(own)
+        values.update(caption=standing.captions.get(site.id, site.caption), evidence=evidence)
         yield ReviewedSite(**values, status=status, model_caption=site.caption)
 
 

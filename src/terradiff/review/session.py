@@ -2,9 +2,11 @@
 
 import threading
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import shapely
 from shapely import Geometry
 
@@ -93,13 +95,15 @@ class Session:
         The border goes around the unreviewed objects that it would cut.
         """
         area, statuses = self._on_map(outline), self.standing().statuses
-        inside, outside = list[Change](), list[Change]()
-        for change in self.changes_in(outline.envelope):
-            if change.id not in statuses:
-                share = change.geometry.intersection(area).area / change.geometry.area
-                (inside if share > MOST else outside).append(change)
-        area = shapely.union_all([area, *(change.geometry for change in inside)])
-        area = area.difference(shapely.union_all([change.geometry for change in outside]))
+        near = [each for each in self.changes_in(outline.envelope) if each.id not in statuses]
+        shapes = np.array([change.geometry for change in near], object)
+        is_cut = ~shapely.covers(area, shapes)
+        is_in = ~is_cut
+        shared = shapely.intersection(shapes[is_cut], area)
+        is_in[is_cut] = shapely.area(shared) > MOST * shapely.area(shapes[is_cut])
+        area = shapely.union_all([area, *shapes[is_cut & is_in]])
+        area = area.difference(shapely.union_all(shapes[~is_in]))
+        inside = compress(near, is_in)
         self.store.add([*(_about(change, "accept") for change in inside), Decision("check", area)])
 
     def uncheck(self, outline: Geometry) -> None:

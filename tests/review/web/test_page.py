@@ -20,6 +20,10 @@ pytestmark = pytest.mark.skipif(not (CHROMIUM or os.environ.get("CI")), reason="
 expect.set_options(timeout=30_000)
 
 MARKUP = "=1+1 <img src=x onerror=alert(1)>"
+LOSE_DECISIONS = """() => {
+    const send = fetch;
+    fetch = (url, options) => (url.includes("actions") ? Promise.reject() : send(url, options));
+}"""
 DROP = """files => {
     const dataTransfer = new DataTransfer();
     for (const [name, bytes] of files)
@@ -188,6 +192,14 @@ def test_a_long_list_makes_only_the_rows_in_view(visit, tmp_path):
     page.locator("#list").evaluate("list => list.scrollTo(0, list.scrollHeight)")
     expect(page.locator("#site-60")).to_be_in_viewport()
     assert page.locator(".row").count() < 20
+
+
+def test_a_decision_that_cannot_be_saved_is_reported(visit, folder):
+    page = opened(visit(review_app(folder)))
+    page.evaluate(LOSE_DECISIONS)
+    press(page, "r")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved. The server does not answer.")
+    expect(page.locator("#site-1")).to_have_attribute("data-status", "unreviewed")
 
 
 def test_a_scene_with_no_change_opens_and_can_be_checked(visit, tmp_path):

@@ -26,7 +26,7 @@ def listen(host: str, port: int | None) -> socket.socket:
     try:
         return socket.create_server((host, port or 0), family=family)
     except OSError as error:
-        reason = os.strerror(error.errno) if (error.errno or 0) > 0 else "it is unknown"
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise SettingsError(
             f"{host}:{port or 0}",
             f"cannot be listened on ({reason})",

@@ -128,10 +128,10 @@ class Starter:
             raise unwritable(folder, error) from error
         except TerradiffError as error:
             shutil.rmtree(folder, ignore_errors=True)
-            subject, *rest = map(str, error.args)
+            clauses = [str(clause) for clause in error.args]
             for upload, path in zip(uploads, paths, strict=True):
-                subject = subject.replace(str(path), upload.name)
-            raise type(error)(subject, *rest) from error
+                clauses = [clause.replace(str(path), upload.name) for clause in clauses]
+            raise type(error)(*clauses) from error
         return folder
 
 

@@ -43,6 +43,7 @@ export class Decider {
     const open = shown.filter((each) => each.status === "unreviewed");
     const reverses = !open.length && site.status !== `${verdict}ed`;
     const targets = change ? [change] : reverses ? shown : open;
+    if (!targets.length) return null;
     return { kind: "judge", verdict, changes: targets.map((each) => each.id) };
   }
 }

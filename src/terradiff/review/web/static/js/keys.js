@@ -25,14 +25,15 @@ const COMMANDS = new Map(
     keys.map((key) => [key, command]),
   ),
 );
-const NAMES = { ArrowLeft: "←", ArrowUp: "↑", ArrowRight: "→", ArrowDown: "↓", Escape: "Esc", "=": "+" };
+const ARROWS = { ArrowLeft: "←", ArrowUp: "↑", ArrowRight: "→", ArrowDown: "↓" };
+const NAMES = { ...ARROWS, Escape: "Esc", "=": "+" };
 const NOT_REPEATED = ["accept", "reject", "undo", "finish"];
 
 function nameOf({ key, ctrlKey, metaKey, altKey, shiftKey }) {
   const name = NAMES[key] ?? (key.length === 1 ? key.toUpperCase() : key);
   if (altKey) return null;
   if (ctrlKey || metaKey) return shiftKey ? null : `Ctrl+${name}`;
-  return shiftKey && key.startsWith("Arrow") ? `Shift+${name}` : name;
+  return shiftKey && key in ARROWS ? `Shift+${name}` : name;
 }
 
 /** Whether the focused element has its own use for the key. */
@@ -57,10 +58,13 @@ export function bindCommands(commands) {
     button.addEventListener("click", () => commands[button.dataset.command]());
   }
   // A menu that kept the focus after a choice by mouse would swallow the next key.
-  document.addEventListener("change", ({ target }) => target.matches("select:hover") && target.blur());
+  document.addEventListener("change", ({ target }) => {
+    if (target.matches("select:hover")) target.blur();
+  });
   for (const [meaning, keys] of KEYS) {
     const term = element("dt", "");
-    term.append(...Object.values(keys).flat().map((key) => element("kbd", key)));
+    const groups = Object.values(keys).map((group) => group.map((key) => element("kbd", key)));
+    term.append(...groups.flatMap((group) => [" · ", ...group]).slice(1));
     byId("key-list").append(term, element("dd", meaning));
   }
 }

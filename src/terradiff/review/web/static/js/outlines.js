@@ -1,4 +1,4 @@
-// The changes on the map. From afar each site is a dot; outlines are fetched for the ground in view.
+// The changes on the map. From afar each site is a dot. Outlines are fetched as they come in view.
 
 import { toExtent, toPolygon } from "./geometry.js";
 import { getJson } from "./http.js";

@@ -6,7 +6,8 @@ const rough = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 export const number = (value) => whole.format(value);
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (fraction) => `${Math.round(100 * fraction)}%`;
-export const area = (m2) => (m2 >= 1e6 ? `${rough.format(m2 / 1e6)} km²` : `${rough.format(m2)} m²`);
+export const area = (m2) =>
+  m2 >= 1e6 ? `${rough.format(m2 / 1e6)} km²` : `${rough.format(m2)} m²`;
 export const joined = (...parts) => parts.flat().filter(Boolean).join(" · ");
 
 /** Like ["3 built", "1 removed"], or with `withAreas`, ["3 built (420 m²)", …]. */
