@@ -4,7 +4,6 @@ import io
 import sys
 import warnings
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -17,8 +16,7 @@ app = typer.Typer(
     name="terradiff", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 for name in ("demo", "compare", "review", "predict", "evaluate", "score", "audit", "train"):
-    if find_spec(f"terradiff.cli.{name}"):
-        app.command()(getattr(import_module(f"terradiff.cli.{name}"), name))
+    app.command()(getattr(import_module(f"terradiff.cli.{name}"), name))
 
 
 def _print_version(wanted: bool) -> None:
