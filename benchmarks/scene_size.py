@@ -1,4 +1,4 @@
-"""Time and peak memory of ``terradiff compare`` on scenes of growing size.
+"""Time and peak memory of a comparison as scenes grow, and what that implies for a cluster.
 
     python benchmarks/scene_size.py                      # drawn imagery; 1, 10 and 100 km²
     python benchmarks/scene_size.py --pairs DIR --km2 1 10
@@ -8,20 +8,38 @@ Each size runs in a process of its own, from GeoTIFFs on disk to every output. P
 """
 
 import argparse
-import json
 import math
 import multiprocessing
-import os
-import subprocess
+import resource
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from itertools import cycle, product
 from pathlib import Path
 
 DATES = ("A", "B")
 DRAWN_PAIRS = 8
 MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
+
+COUNTY_KM2, WORKERS = 10_000, 100
+ON_WORKERS = ("Finding changes", "Describing sites")
+STITCHING = "Joining objects"
+
+
+class Stages:
+    """A progress callback that charges the time since its last call to the stage now named."""
+
+    def __init__(self) -> None:
+        self.wall: dict[str, float] = defaultdict(float)
+        self.processor: dict[str, float] = defaultdict(float)
+        self._last = time.perf_counter(), time.process_time()
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        now = time.perf_counter(), time.process_time()
+        self.wall[stage] += now[0] - self._last[0]
+        self.processor[stage] += now[1] - self._last[1]
+        self._last = now
 
 
 def main() -> None:
@@ -32,33 +50,50 @@ def main() -> None:
     parser.add_argument("--pairs", type=Path, metavar="DIR", help="default: drawn imagery")
     parser.add_argument("--model", help="default: the bundled model")
     arguments = parser.parse_args()
-    options = ["--model", arguments.model] if arguments.model else []
 
-    print("| km² | Objects | Sites | Seconds | Seconds per km² | Peak memory, MB |")
-    print("|---|---|---|---|---|---|")
-    for km2 in arguments.km2:
+    print("| km² | Objects | Sites | Seconds | Seconds per km² | Stitching | Peak memory, MB |")
+    print("|---|---|---|---|---|---|---|")
+    for km2 in sorted(arguments.km2):
         # A child's peak memory starts at its parent's, so this process never holds any imagery.
         with tempfile.TemporaryDirectory() as scratch:
-            with multiprocessing.get_context("spawn").Pool(1) as pool:
-                pool.apply(write_mosaics, (Path(scratch), km2, arguments.pairs))
-            seconds, megabytes, summary = measure(Path(scratch), options)
+            in_a_new_process(write_mosaics, Path(scratch), km2, arguments.pairs)
+            stages, megabytes, summary = in_a_new_process(measure, Path(scratch), arguments.model)
         objects, sites = (sum(summary[key].values()) for key in ("counts", "sites"))
-        times = f"{seconds:.1f} | {seconds / km2:.1f}"
+        seconds = sum(stages.wall.values())
+        times = f"{seconds:.1f} | {seconds / km2:.1f} | {stages.wall[STITCHING] / seconds:.1%}"
         print(f"| {km2:g} | {objects:,} | {sites:,} | {times} | {megabytes:,.0f} |", flush=True)
+    print_county(stages, km2)
 
 
-def measure(folder: Path, options: list[str]) -> tuple[float, float, dict]:
-    """The wall time and the peak resident memory of one whole process, and its summary."""
+def print_county(stages: Stages, km2: float) -> None:
+    """Scale one measured scene linearly, with one core to a worker."""
+    print(f"\n| Stage | Runs on | Seconds per km² | Minutes for {COUNTY_KM2:,} km² |")
+    print("|---|---|---|---|")
+    total = 0.0
+    for stage in stages.wall:
+        is_shared = stage in ON_WORKERS
+        rate = (stages.processor if is_shared else stages.wall)[stage] / km2
+        minutes = rate * COUNTY_KM2 / (WORKERS if is_shared else 1) / 60
+        total += minutes
+        place = f"{WORKERS} workers" if is_shared else "The caller"
+        print(f"| {stage} | {place} | {rate:.3f} | {minutes:.1f} |")
+    print(f"| In all | | | {total:.1f} |")
+
+
+def in_a_new_process(function, *arguments):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
+
+
+def measure(folder: Path, model: str | None) -> tuple[Stages, float, dict]:
+    """The times, the peak resident memory of this process in MB, and the summary."""
+    import terradiff
+
+    comparer, stages = terradiff.load(model), Stages()
     images = [folder / f"{date}.tif" for date in DATES]
-    command = [sys.executable, "-m", "terradiff", "compare", *images, "--out", folder / "out"]
-    started = time.perf_counter()
-    with subprocess.Popen([*command, *options], stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - started
-    if status:
-        sys.exit("terradiff compare failed")
-    summary = json.loads((folder / "out" / "summary.json").read_text(encoding="utf-8"))
-    return seconds, usage.ru_maxrss * MAXRSS_BYTES / 1e6, summary
+    result = comparer.compare(*images, out=folder / "out", progress=stages)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return stages, peak * MAXRSS_BYTES / 1e6, result.summary
 
 
 def write_mosaics(folder: Path, km2: float, source: Path | None) -> None:

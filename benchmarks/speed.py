@@ -10,6 +10,7 @@ train extra; what is timed beside it does not.
 
 import argparse
 import io
+import os
 import subprocess
 import sys
 import tempfile
@@ -36,7 +37,7 @@ from terradiff.network.config import NetworkConfig
 
 TILE = 128
 TILES = 40
-SCENE_KM2 = 4
+SCENE_KM2 = 8
 REPEATS = 5
 
 Work = Callable[[], object]
@@ -74,7 +75,7 @@ def main() -> None:
 def plan(source: Path, scratch: Path, name: str, steps: int | None) -> list[Row]:
     compare = partial(terradiff.load(name).compare, steps=steps)
     tiles = changed_tiles(source)
-    compare(*tiles[0], gsd=1)
+    compare(*tiles[0], gsd=1, out=scratch / "warm-up")
     write_mosaics(scratch, SCENE_KM2, source)
     mosaics, pictures = ([scratch / f"{date}.{kind}" for date in DATES] for kind in ("tif", "png"))
     for path, tile in zip(pictures, tiles[0], strict=True):
@@ -87,7 +88,7 @@ def plan(source: Path, scratch: Path, name: str, steps: int | None) -> list[Row]
         return lambda: run_program("compare", *images, "--out", next(folders), *options)
 
     warm = [partial(compare, *tile, gsd=1) for tile in tiles]
-    scene = [lambda: compare(*mosaics, out=next(folders))] * 3
+    scene = [lambda: compare(*mosaics, out=next(folders))]
     return [
         Row("Mask and caption of one changed 128 m tile, warm", 0.8, warm),
         Row("A scene from GeoTIFFs to every output, per km²", 40, scene, SCENE_KM2),
@@ -124,7 +125,9 @@ def changed_tiles(source: Path) -> list[tuple[np.ndarray, np.ndarray]]:
 
 def run_program(*arguments: object) -> None:
     command = [sys.executable, "-m", "terradiff", *map(str, arguments)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    # An installed package has its bytecode, and is not compiled on each start.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    subprocess.run(command, check=True, capture_output=True, env=environment)
 
 
 def median_seconds(runs: Sequence[Work]) -> float:

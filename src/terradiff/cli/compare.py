@@ -1,5 +1,7 @@
 """``terradiff compare``."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -103,6 +105,8 @@ def compare(
         raise SettingsError("--out", "is missing", "name a folder for the result")
     from terradiff.api import load
 
+    # Collecting the libraries' objects at exit would take a tenth of a small run's time.
+    atexit.register(gc.freeze)
     comparer = load(model, device)
     settings: dict[str, Any] = {
         **{"gsd": gsd, "bands": bands, "aoi": aoi, "ignore": ignore, "align": align},

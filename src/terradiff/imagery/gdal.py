@@ -22,7 +22,7 @@ from terradiff.imagery.raster import Box, Header, Values
 _SETTINGS = {
     # GDAL's default is a share of the machine's memory. This holds a row of windows of two wide
     # files that are stored in strips.
-    "GDAL_CACHEMAX": 384 * 2**20,
+    "GDAL_CACHEMAX": 256 * 2**20,
     # The whole-image shortcut returns a truncated PNG without an error.
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,
 }

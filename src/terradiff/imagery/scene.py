@@ -22,11 +22,14 @@ from terradiff.imagery.picture import ImageLike, Picture, open_picture
 from terradiff.imagery.place_plain import place_plain
 from terradiff.imagery.raster import Box
 from terradiff.imagery.registration import Registration, register
+from terradiff.imagery.resample import resize_image, resize_labels
 
 if TYPE_CHECKING:
     from terradiff.imagery.vectors import Region
 
 _CACHED_BLOCKS = 128
+_PREVIEW_SIDE = 1024
+"""Smaller previews are made from one of this size, as each costs a pass over both inputs."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,7 @@ class Scene:
         self._ignore = _region(options.ignore, self.grid)
         self._registration = None if options.align else Registration("off")
         self._block = lru_cache(_CACHED_BLOCKS)(self._render)
+        self._whole = lru_cache(1)(self._render_whole)
 
     def __enter__(self) -> Self:
         return self
@@ -76,7 +80,7 @@ class Scene:
 
     def close(self) -> None:
         with RASTERIO_LOCK:
-            self._block.cache_clear()
+            self._forget()
             self._placement.before.picture.close()
             self._placement.after.picture.close()
 
@@ -92,7 +96,7 @@ class Scene:
     def registration(self, registration: Registration) -> None:
         with RASTERIO_LOCK:
             self._registration = registration
-            self._block.cache_clear()
+            self._forget()
 
     @property
     def alignment(self) -> dict[str, Any]:
@@ -120,14 +124,27 @@ class Scene:
 
     def preview(self, max_side: int) -> PairWindow:
         """The whole grid, shrunk if need be so that neither side exceeds ``max_side``."""
-        if max(self.grid.shape) <= max_side:
-            return self.read(0, 0, *self.grid.shape)
-        shrink = max(self.grid.shape) / max_side
+        whole, shape = self._whole(max(max_side, _PREVIEW_SIDE)), self._shape_within(max_side)
+        observed = resize_labels(whole.observed.view(np.uint8), shape) > 0
+        before, after = (resize_image(date, shape) * observed[..., None] for date in whole[:2])
+        return PairWindow(before, after, observed)
+
+    def _forget(self) -> None:
+        self._block.cache_clear()
+        self._whole.cache_clear()
+
+    def _shape_within(self, max_side: int) -> tuple[int, int]:
+        shrink = max(1, max(self.grid.shape) / max_side)
         height, width = (max(1, round(side / shrink)) for side in self.grid.shape)
+        return height, width
+
+    def _render_whole(self, max_side: int) -> PairWindow:
+        height, width = shape = self._shape_within(max_side)
+        if shape == self.grid.shape:
+            return self.read(0, 0, *shape)
         scale = Affine.scale(self.grid.width / width, self.grid.height / height)
         with RASTERIO_LOCK:
-            whole = Box(0, 0, height, width)
-            return _assemble(whole, (height, width), lambda block: self._render(block, scale))
+            return _assemble(Box(0, 0, *shape), shape, lambda block: self._render(block, scale))
 
     def _render(self, block: Box, scale: Affine | None = None) -> PairWindow:
         to_grid = (scale or Affine.identity()) @ Affine.translation(block.col, block.row)

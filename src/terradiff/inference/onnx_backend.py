@@ -1,7 +1,7 @@
 """The ONNX Runtime back end, which a plain install uses."""
 
 import threading
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,15 @@ _ERRORS_ONLY = 3
 
 _MOST_LANES = 2
 """Each holds a window's activations, and a third would pass 1.5 GB."""
+
+
+@cache
+def _register_shared_arena() -> None:
+    """With an arena each, every graph would keep the memory of its own peak."""
+    kind, memory = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, onnxruntime.OrtMemType.DEFAULT
+    onnxruntime.create_and_register_allocator(
+        onnxruntime.OrtMemoryInfo("Cpu", kind, 0, memory), None
+    )
 
 
 class OnnxBackend(Backend):
@@ -48,6 +57,8 @@ class OnnxBackend(Backend):
         options.intra_op_num_threads = self._threads if call in ("encode", "denoise") else 1
         # Each graph has its own threads, which must not spin while another graph runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        _register_shared_arena()
+        options.add_session_config_entry("session.use_env_allocators", "1")
 
         # The graphs hold no weights. ONNX Runtime copies these while the session opens.
         names = self._files.card.graph_weights[call]

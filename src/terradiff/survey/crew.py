@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import Any, Protocol, TypeVar, get_type_hints
 
 from terradiff.survey.journal import Journal
@@ -53,7 +52,9 @@ def in_this_process(scanner: Scanner) -> Iterator[Crew]:
         if min(lanes, len(batches)) < 2:
             return (task(scanner, batch) for batch in batches)
         shared = replace(scanner, model=scanner.model.shared())
-        futures = submitted(partial(threads.submit, task, shared), batches, lambda: lanes)
+        futures = submitted(
+            lambda batch: threads.submit(task, shared, batch), batches, lambda: lanes
+        )
         return (future.result() for future in futures)
 
     try:

@@ -31,7 +31,8 @@ class Journal:
         return None if row is None else _codec(kind).validate_json(row[0])[0]
 
     def put(self, key: str, value: object, kind: Any = None) -> None:
-        encoded = _codec(kind or type(value)).dump_json((value,))
+        kind = kind or type(value)
+        encoded = _codec(kind).dump_json((value,))
         self._connection.execute("REPLACE INTO entries VALUES (?, ?)", [key, encoded])
 
     def restart(self, key: str, value: object) -> None:

@@ -5,8 +5,8 @@ import os
 import signal
 import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from functools import partial
 
 from terradiff.errors import SettingsError
 from terradiff.inference.cores import thread_count
@@ -25,9 +25,11 @@ class Processes:
         self._pool = self._new_pool()
 
     def __call__(self, task: Task[Batch, Answer], batches: Sequence[Batch]) -> Iterator[Answer]:
+        def submit(batch: Batch) -> Future[Answer]:
+            return self._pool.submit(perform, self._assignment, task, batch)
+
         done = deaths = 0
         while done < len(batches):
-            submit = partial(self._pool.submit, perform, self._assignment, task)
             try:
                 for future in submitted(submit, batches[done:], lambda: self._workers):
                     yield future.result()

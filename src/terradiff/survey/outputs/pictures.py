@@ -74,8 +74,10 @@ def data_uri(image: Image.Image) -> str:
 
 def hatching(shape: tuple[int, int]) -> Rgb:
     """The pattern of ground that was not observed."""
-    rows, cols = np.indices(shape, sparse=True)
-    return np.where(((rows + cols) % 8 < 2)[..., None], [190] * 3, [232] * 3).astype(np.uint8)
+    rows, cols = np.indices((8, 8))
+    square = np.where((rows + cols) % 8 < 2, 190, 232).astype(np.uint8)
+    height, width = shape
+    return np.tile(square[..., None], (height // 8 + 1, width // 8 + 1, 3))[:height, :width]
 
 
 def _hatch(image: Image.Image, observed: Flags) -> Image.Image:

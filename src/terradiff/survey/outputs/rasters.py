@@ -83,7 +83,7 @@ def _cog(path: Path, ground: Ground, dtype: str, nodata: float) -> Iterator[_Dra
     resampling = "nearest" if dtype == "uint8" else "average"
     with (
         atomic_path(path) as scratch,
-        rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES),
+        rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES, ZSTD_LEVEL_OVERVIEW=1),
         warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
     ):
         try:
@@ -91,7 +91,8 @@ def _cog(path: Path, ground: Ground, dtype: str, nodata: float) -> Iterator[_Dra
             with _create(draft_path, ground, dtype, nodata) as dataset:
                 yield (draft := _Draft(dataset))
             options = {"compress": "deflate", "bigtiff": "if_safer", "resampling": resampling}
-            rasterio.shutil.copy(draft_path, scratch, driver="COG", **options)
+            # No worker can help here, so the fastest level is worth files that are a sixth larger.
+            rasterio.shutil.copy(draft_path, scratch, driver="COG", level=1, **options)
             draft.verify(scratch)
         except (CPLE_BaseError, RasterioError) as error:
             raise OSError(INCOMPLETE) from error
