@@ -164,7 +164,7 @@ def test_terms_are_the_datasets_own_or_levirs(tmp_path):
 def test_only_the_whole_levir_download_is_comparable(tmp_path, monkeypatch):
     whole = builders.write_levir_cc(tmp_path / "whole", size=256, count=1)
     assert "not comparable" in open_dataset(whole).caveat
-    monkeypatch.setattr(dataset_module, "_LEVIR_PAIRS", {"train": 1, "val": 1})
+    monkeypatch.setattr(dataset_module, "LEVIR_PAIRS", {"train": 1, "val": 1})
     assert open_dataset(whole).caveat == ""
     shrunk = builders.write_levir_cc(tmp_path / "shrunk", size=128, count=1)
     assert "not comparable" in open_dataset(shrunk).caveat

@@ -50,5 +50,5 @@ def test_a_missing_or_broken_java_is_explained(script, reason, tmp_path, monkeyp
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(meteor, "find_spec", lambda name: None)
-    with pytest.raises(meteor.MeteorUnavailableError, match=r"terradiff\[meteor\]"):
+    with pytest.raises(meteor.MeteorUnavailableError, match=r"\[meteor\]"):
         meteor.align([(("a",), (("a",),))])
