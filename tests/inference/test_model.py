@@ -75,6 +75,15 @@ def test_the_gpu_back_end_runs_in_half_precision_and_stays_close(tiny_model):
     assert half.describe(theirs) == reference.describe(theirs)
 
 
+def test_an_overflow_in_half_precision_is_redone_in_single():
+    network, card = random_network()
+    network.encoder.diffimage[-1].bias.data.fill_(1e5)
+    half, reference = (Model(card, kind(network)) for kind in (GpuBackend, TorchBackend))
+    ours, theirs = (model.detect(*pair(32, 32), Sampling()) for model in (half, reference))
+    assert theirs.labels.all()
+    np.testing.assert_allclose(ours.probability, theirs.probability, atol=0.02)
+
+
 def test_the_mask_is_a_sample_unless_there_are_no_steps(tiny_model):
     model = load_model(tiny_model)
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 
@@ -54,6 +55,10 @@ class GpuBackend(TorchBackend):
 
     def run(self, call: Call, *inputs: NDArray[Any]) -> list[Floats]:
         # The caption decoder is too small to gain, and rounding would reorder its beams.
-        is_heavy = call in ("encode", "denoise")
-        with torch.autocast(self._device.type, torch.float16, enabled=is_heavy):
-            return super().run(call, *inputs)
+        if call in ("encode", "denoise"):
+            with torch.autocast(self._device.type, torch.float16):
+                outputs = super().run(call, *inputs)
+            # An overflow would read as "no change", so that pass is repeated in single precision.
+            if all(np.isfinite(output).all() for output in outputs):
+                return outputs
+        return super().run(call, *inputs)

@@ -76,7 +76,7 @@ class Cluster:
                 "install this release on the scheduler and on every worker",
             )
 
-    def _result(self, future: Future[Answer]) -> Answer:
+    def _result(self, future: "Future[Answer]") -> Answer:
         staffed_at = time.monotonic()
         while time.monotonic() - staffed_at < SECONDS_WITHOUT_WORKERS:
             try:
