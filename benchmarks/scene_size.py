@@ -117,7 +117,8 @@ def write_mosaics(folder: Path, km2: float, source: Path | None) -> None:
 def read_pairs(source: Path) -> list:
     from terradiff.imagery.plain import read_image
 
-    names = sorted(file.name for file in (source / DATES[0]).iterdir())
+    files = (source / DATES[0]).iterdir()
+    names = sorted(file.name for file in files if file.suffix != ".xml")  # A viewer's sidecars.
     return [[read_image(source / date / name) for date in DATES] for name in names]
 
 

@@ -113,7 +113,7 @@ def build_yardstick() -> Work:
 
 def changed_tiles(source: Path) -> list[tuple[np.ndarray, np.ndarray]]:
     """Tiles from all over the scenes, in each of which the true mask shows a building."""
-    masks = map(read_image, sorted((source / "label").iterdir()))
+    masks = map(read_image, sorted((source / "label").glob("*.png")))
     tiles = []
     for (before, after), mask in zip(read_pairs(source), masks, strict=True):
         for row, col in product(range(0, len(mask), TILE), repeat=2):

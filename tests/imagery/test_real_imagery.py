@@ -54,7 +54,7 @@ def test_a_shift_between_naip_years_is_recovered(real_data, tmp_path):
 
 def test_unrelated_levir_scenes_are_never_matched(real_data):
     scenes = real_data / "levir" / "scenes" / "val"
-    befores, afters = (sorted((scenes / date).iterdir()) for date in "AB")
+    befores, afters = (sorted((scenes / date).glob("*.jpg")) for date in "AB")
     for before, after in zip(befores[:8], afters[8:], strict=False):
         assert open_scene(before, after, 1.0, SceneOptions(gsd=1)).alignment["offset_m"] is None
 
@@ -63,7 +63,7 @@ def test_a_later_date_in_16_bits_and_degrees_and_5_m_off_reads_like_the_original
     real_data, tmp_path
 ):
     scenes = real_data / "levir" / "scenes" / "val"
-    earlier, later = (read_image(min((scenes / date).iterdir())) for date in "AB")
+    earlier, later = (read_image(min((scenes / date).glob("*.jpg"))) for date in "AB")
     deep = write_raster(
         tmp_path / "deep.tif", later * np.uint16(257), transform=north_up(1, WEST + 3, NORTH - 4)
     )

@@ -32,7 +32,7 @@ def model():
 @pytest.fixture(scope="module")
 def mosaics(real_data):
     def mosaic(date):
-        files = sorted((real_data / "levir" / "scenes" / "val" / date).iterdir())
+        files = sorted((real_data / "levir" / "scenes" / "val" / date).glob("*.jpg"))
         scenes = np.stack([read_image(file) for file in files[: SCENES_A_SIDE**2]])
         return np.vstack([np.hstack(row) for row in np.split(scenes, SCENES_A_SIDE)])
 
