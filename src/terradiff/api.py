@@ -7,7 +7,7 @@ from terradiff.imagery.picture import ImageLike
 from terradiff.imagery.scene import open_scene
 from terradiff.inference.model import Model, load_model
 from terradiff.progress import Progress, silent
-from terradiff.survey.assignment import ModelSource
+from terradiff.survey.crews.assignment import ModelSource
 from terradiff.survey.estimate import estimate
 from terradiff.survey.job import Job
 from terradiff.survey.result import Result

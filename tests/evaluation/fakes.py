@@ -16,13 +16,17 @@ class HouseFinder(FakeModel):
         self.card.words = ("house",) if speaks else ()
         self.samplings = []
 
-    def detect(self, before, after, sampling, origin=(0, 0)):
+    def detect_batch(self, befores, afters, sampling, origins):
         self.samplings.append(sampling)
+        afters = list(map(self._with_roads, befores, afters))
+        return super().detect_batch(befores, afters, sampling, origins)
+
+    def _with_roads(self, before, after):
         # Paint the drawn roads in the colour that the parent class takes for its second class.
         road = (after.max(axis=2) < 50) & (before.max(axis=2) > 50)
         after = after.copy()
         after[road] = before[road] + np.uint8([0, 0, 150]) * (len(self.card.classes) > 1)
-        return super().detect(before, after, sampling, origin)
+        return after
 
     def describe(self, detection):
         changed = bool(detection.labels.any())

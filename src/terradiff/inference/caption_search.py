@@ -40,7 +40,8 @@ def beam_search(
         if length > MAX_WORDS:
             totals[:, END + 1 :] = -np.inf
 
-        best = np.argsort(-totals, axis=None, kind="stable")[: beams - len(ended)]
+        room = min(beams - len(ended), totals.size)
+        best = np.argpartition(totals, -room, axis=None)[-room:]
         parents, tokens = np.unravel_index(best[np.isfinite(totals.flat[best])], totals.shape)
         ends = tokens == END
         ended += [(totals[at, END] / length, sentences[at, 1:].tolist()) for at in parents[ends]]

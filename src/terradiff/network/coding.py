@@ -16,7 +16,7 @@ def with_unchanged(logits: Tensor) -> Tensor:
 def class_probabilities(logits: Tensor) -> Tensor:
     """(N, K, H, W) logits against "unchanged" → each change class's probability."""
     # A softmax over the channel axis is slow on the CPU; this is the same value.
-    odds = logits.clamp(max=30).exp()
+    odds = logits.float().clamp(max=30).exp()
     return odds / (1 + odds.sum(dim=1, keepdim=True))
 
 

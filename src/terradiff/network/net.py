@@ -19,9 +19,9 @@ MASK_CELLS = 4
 
 def normalised(images: Tensor) -> Tensor:
     """8-bit (N, H, W, 3) → float (N, 3, H, W), as ImageNet weights expect."""
-    mean = torch.tensor(IMAGENET_MEAN, device=images.device)
-    deviation = torch.tensor(IMAGENET_DEVIATION, device=images.device)
-    return ((images.float() - mean) / deviation).permute(0, 3, 1, 2)
+    mean = torch.tensor(IMAGENET_MEAN, device=images.device).view(3, 1, 1)
+    deviation = torch.tensor(IMAGENET_DEVIATION, device=images.device).view(3, 1, 1)
+    return (images.permute(0, 3, 1, 2).float() - mean) / deviation
 
 
 class MaskApproxNet(nn.Module):

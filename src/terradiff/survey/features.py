@@ -71,6 +71,11 @@ class Site(Feature):
     removed_m2: float
 
     @property
+    def disagrees(self) -> bool:
+        """Whether the caption denies the mapped change, or reverses it."""
+        return bool(self.caption) and (self.evidence == "mask" or self.opposed)
+
+    @property
     def opposed(self) -> bool:
         """Whether the caption says built where every object was removed, or the reverse."""
         if self.evidence != "both" or bool(self.built) == bool(self.removed):

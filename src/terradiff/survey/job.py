@@ -8,8 +8,8 @@ from typing import Any
 
 from terradiff.errors import SettingsError, TerradiffWarning
 from terradiff.progress import Progress
-from terradiff.survey.assignment import Assignment, ModelSource
-from terradiff.survey.crew import Crew, in_this_process, remembering
+from terradiff.survey.crews.assignment import Assignment, ModelSource
+from terradiff.survey.crews.crew import Crew, in_this_process, remembering
 from terradiff.survey.folder import Request, claim_folder
 from terradiff.survey.pipeline import Findings, Survey
 from terradiff.survey.result import Result
@@ -71,11 +71,11 @@ class Job:
         if settings.scheduler is not None:
             if not on_disk:
                 raise SettingsError("--scheduler", "workers cannot read arrays", "give files")
-            from terradiff.survey.cluster import Cluster
+            from terradiff.survey.crews.cluster import Cluster
 
             return closing(Cluster(self._assignment(), settings.scheduler))
         if settings.workers > 1 and on_disk and len(self._windows) > 1:
-            from terradiff.survey.processes import Processes
+            from terradiff.survey.crews.processes import Processes
 
             return closing(Processes(self._assignment(), min(settings.workers, len(self._windows))))
         return in_this_process(self._scanner)

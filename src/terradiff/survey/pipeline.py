@@ -12,7 +12,7 @@ from terradiff.imagery.raster import Box
 from terradiff.inference.results import Caption
 from terradiff.progress import Progress, silent
 from terradiff.survey.account import nothing_mapped, scene_account
-from terradiff.survey.crew import Crew
+from terradiff.survey.crews.crew import Crew
 from terradiff.survey.features import Change, Evidence, Layers, Site, Zone, totals
 from terradiff.survey.ground import Ground
 from terradiff.survey.mask import PackedMask, assemble_mask

@@ -16,8 +16,8 @@ distributed = pytest.importorskip("distributed")
 
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
-    monkeypatch.setattr("terradiff.survey.cluster.CONNECT_SECONDS", 2)
-    monkeypatch.setattr("terradiff.survey.cluster.SECONDS_WITHOUT_WORKERS", 2)
+    monkeypatch.setattr("terradiff.survey.crews.cluster.CONNECT_SECONDS", 2)
+    monkeypatch.setattr("terradiff.survey.crews.cluster.SECONDS_WITHOUT_WORKERS", 2)
 
 
 def start_scheduler():
@@ -63,7 +63,7 @@ def test_a_worker_that_cannot_see_an_image_says_so(trial, cluster, tmp_path):
 
 
 def test_another_release_is_refused(trial, cluster, monkeypatch):
-    monkeypatch.setattr("terradiff.survey.cluster.__version__", "99")
+    monkeypatch.setattr("terradiff.survey.crews.cluster.__version__", "99")
     with pytest.raises(SettingsError, match="terradiff 99 is not installed on tcp://127"):
         trial.model.compare(*trial.pair, scheduler=cluster[0])
 

@@ -14,9 +14,9 @@ from terradiff import ImageError, ModelError, SettingsError
 from terradiff.imagery.raster import Box
 from terradiff.imagery.scene import open_scene
 from terradiff.inference.model import load_model
-from terradiff.survey import assignment, processes
-from terradiff.survey.assignment import Assignment, ModelSource, perform
-from terradiff.survey.crew import BATCHES_PER_WORKER, submitted
+from terradiff.survey.crews import assignment, processes
+from terradiff.survey.crews.assignment import Assignment, ModelSource, perform
+from terradiff.survey.crews.crew import BATCHES_PER_WORKER, submitted
 from terradiff.survey.scan import Scanner
 from terradiff.survey.settings import Settings
 from tests.survey.fakes import FakeModel, compare, picture, roofs, write_geotiff

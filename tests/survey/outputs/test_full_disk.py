@@ -5,7 +5,7 @@ import pytest
 
 from terradiff import OutputError
 from terradiff.imagery.scene import SceneOptions, open_scene
-from terradiff.survey.crew import in_this_process
+from terradiff.survey.crews.crew import in_this_process
 from terradiff.survey.outputs import rasters, vectors
 from terradiff.survey.pipeline import Survey
 from terradiff.survey.scan import Scanner

@@ -76,7 +76,13 @@ def _change(change: Change) -> Document:
 def _sites(sites: Sequence[Site], ground: Ground) -> list[Document]:
     outlines = np.array(ground.to_pixels([site.geometry for site in sites]), object)
     return [
-        {"id": site.id, "caption": site.caption, "evidence": site.evidence, "bounds": bounds}
+        {
+            "id": site.id,
+            "caption": site.caption,
+            "evidence": site.evidence,
+            "disagrees": site.disagrees,
+            "bounds": bounds,
+        }
         for site, bounds in zip(sites, shapely.bounds(outlines).round(1).tolist(), strict=True)
     ]
 

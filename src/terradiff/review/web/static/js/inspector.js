@@ -64,7 +64,7 @@ export class Inspector {
 
 function siteFacts(site) {
   const rejected = site.changes.filter(({ status }) => status === "rejected").length;
-  const disagrees = site.evidence === "mask" && site.caption && !site.edited;
+  const disagrees = site.disagrees && !site.edited;
   return joined(
     site.changes.length
       ? [...directions(site.changes, true), `${percent(site.confidence)} sure`]

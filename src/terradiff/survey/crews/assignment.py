@@ -15,7 +15,7 @@ from terradiff.imagery.registration import Registration
 from terradiff.imagery.scene import Scene, SceneOptions, open_scene
 from terradiff.inference.model import Model, load_model
 from terradiff.inference.sampling import Sampling
-from terradiff.survey.crew import Answer, Batch, Task
+from terradiff.survey.crews.crew import Answer, Batch, Task
 from terradiff.survey.scan import Scanner
 
 _SHARE = "make the same files readable at the same paths on every worker"

@@ -10,8 +10,8 @@ from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
 from terradiff.errors import SettingsError
 from terradiff.inference.cores import thread_count
-from terradiff.survey.assignment import Assignment, perform
-from terradiff.survey.crew import Answer, Batch, Task, submitted
+from terradiff.survey.crews.assignment import Assignment, perform
+from terradiff.survey.crews.crew import Answer, Batch, Task, submitted
 
 MOST_DEATHS_IN_A_ROW = 2
 

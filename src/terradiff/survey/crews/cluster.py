@@ -10,8 +10,8 @@ from typing import Any
 from distributed import Client, Future, KilledWorker
 
 from terradiff.errors import SettingsError
-from terradiff.survey.assignment import Assignment, perform
-from terradiff.survey.crew import Answer, Batch, Task, submitted
+from terradiff.survey.crews.assignment import Assignment, perform
+from terradiff.survey.crews.crew import Answer, Batch, Task, submitted
 from terradiff.version import __version__
 
 CONNECT_SECONDS = 5
