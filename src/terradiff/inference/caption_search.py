@@ -6,6 +6,9 @@ from terradiff.arrays import Floats
 from terradiff.inference.backend import Backend
 from terradiff.inference.vocabulary import CHANGED, END, MAX_WORDS, SAME, START
 
+LENGTH_POWER = 0.7
+"""A sentence's log-probability is divided by this power of its length: 0 is curt, and 1 rambles."""
+
 
 def search_caption(
     backend: Backend, features: Floats, beams: int, changed: bool | None = None
@@ -26,7 +29,7 @@ def search_caption(
 def beam_search(
     backend: Backend, memory: Floats, past: Floats, first: int, beams: int
 ) -> list[int]:
-    """The sentence after ``first`` with the best mean log-probability. One beam is greedy search.
+    """The sentence after ``first`` that is likeliest for its length. One beam is greedy search.
 
     A beam that ends keeps its place, so the search narrows until every beam has ended.
     """
@@ -44,7 +47,10 @@ def beam_search(
         best = np.argpartition(totals, -room, axis=None)[-room:]
         parents, tokens = np.unravel_index(best[np.isfinite(totals.flat[best])], totals.shape)
         ends = tokens == END
-        ended += [(totals[at, END] / length, sentences[at, 1:].tolist()) for at in parents[ends]]
+        ended += [
+            (totals[at, END] / length**LENGTH_POWER, sentences[at, 1:].tolist())
+            for at in parents[ends]
+        ]
         parents, tokens = parents[~ends], tokens[~ends]
         if not len(parents):
             break

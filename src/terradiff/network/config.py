@@ -31,7 +31,7 @@ class NetworkConfig(BaseModel):
     caption_width: PositiveInt = 128
     caption_heads: PositiveInt = 4
     caption_layers: PositiveInt = 3
-    dropout: float = Field(default=0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.2, ge=0, lt=1)
 
     @model_validator(mode="after")
     def _heads_share_the_width(self) -> Self:

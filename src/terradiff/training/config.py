@@ -102,7 +102,7 @@ _PAPER_STAGE = {
 PRESETS: dict[str, Settings] = {
     "default": {
         "gsd": 1.0,
-        "steps": 2,
+        "steps": 1,
         "masks": {
             "epochs": 5,
             "batch": 16,
@@ -111,7 +111,7 @@ PRESETS: dict[str, Settings] = {
             "weight_decay": 0.02,
             "frozen": _EARLY_BACKBONE,
         },
-        "captions": {"epochs": 20, "batch": 32, "learning_rate": 3e-3, "weight_decay": 0.1},
+        "captions": {"epochs": 8, "batch": 32, "learning_rate": 3e-3, "weight_decay": 0.1},
     },
     "paper": {
         "gsd": "data",
@@ -128,6 +128,7 @@ PRESETS: dict[str, Settings] = {
             "signal": 1.0,
             "caption_width": 512,
             "caption_heads": 8,
+            "dropout": 0.1,
         },
         "masks": _PAPER_STAGE,
         "captions": _PAPER_STAGE,
