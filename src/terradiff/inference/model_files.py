@@ -42,6 +42,12 @@ def read_model(name: str | Path | None) -> ModelFiles:
     )
 
 
+def refuse_newer_format(path: Path, found: int, newest_known: int) -> None:
+    """For a model, and for the run and checkpoints that it comes from."""
+    if found > newest_known:
+        raise ModelError(path, "was written by a newer release", "upgrade terradiff")
+
+
 def _locate(name: str | Path | None) -> Path:
     if name is None:
         return BUNDLED
@@ -78,8 +84,7 @@ def _download(repository: str) -> Path:
 def _read_card(path: Path) -> ModelCard:
     try:
         document = json.loads(_read(path))
-        if document["format_version"] > FORMAT_VERSION:
-            raise ModelError(path, "was written by a newer release", "upgrade terradiff")
+        refuse_newer_format(path, document["format_version"], FORMAT_VERSION)
         card = ModelCard.model_validate(document)
     except (ValueError, KeyError, TypeError) as error:
         raise ModelError(path, "is damaged, or is not a terradiff model", _REPLACE) from error

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from terradiff.errors import ModelError
 from terradiff.files import write_bytes
+from terradiff.inference.model_files import refuse_newer_format
 
 FORMAT_VERSION = 1
 
@@ -55,8 +56,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
     try:
         with safe_open(path, framework="pt") as file:
             metadata = file.metadata()
-            if int(metadata["format_version"]) > FORMAT_VERSION:
-                raise ModelError(path, "was written by a newer release", "upgrade terradiff")
+            refuse_newer_format(path, int(metadata["format_version"]), FORMAT_VERSION)
             for key in file.keys():  # noqa: SIM118 (it is not a dict)
                 owner, *middle, name = key.split("/")
                 into = weights if owner == "network" else optimizer.setdefault(int(middle[0]), {})

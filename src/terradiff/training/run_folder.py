@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from terradiff.errors import ModelError, OutputError
 from terradiff.files import write_json
 from terradiff.inference.card import ModelCard
-from terradiff.inference.model_files import MODEL_IN_RUN
+from terradiff.inference.model_files import MODEL_IN_RUN, refuse_newer_format
 from terradiff.training.config import Config
 
 FORMAT_VERSION = 1
@@ -90,8 +90,7 @@ class RunFolder:
     def read_record(self) -> RunRecord:
         try:
             document = json.loads(self.record.read_bytes())
-            if document["format_version"] > FORMAT_VERSION:
-                raise ModelError(self.record, "was written by a newer release", "upgrade terradiff")
+            refuse_newer_format(self.record, document["format_version"], FORMAT_VERSION)
             return RunRecord.model_validate(document)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise ModelError(
