@@ -51,6 +51,7 @@ def load(model: PathName | None = None, device: str = "cpu") -> Comparer:
     """Load a run folder, a model folder or a Hugging Face id; by default, the bundled model."""
     name = model if model is None or isinstance(model, str) else Path(model)
     loaded = load_model(name, device)
+    loaded.warm_up()
     # Workers load it too, and may have another working directory.
     if name is not None and (folder := Path(name).expanduser()).exists():
         name = folder.absolute()

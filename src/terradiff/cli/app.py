@@ -9,14 +9,20 @@ from typing import Annotated
 import typer
 
 from terradiff.cli.console import show_warning
+from terradiff.cli.help_page import SectionedCommand
 from terradiff.errors import TerradiffError
 from terradiff.version import __version__
 
 app = typer.Typer(
-    name="terradiff", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    name="terradiff",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 100},
 )
 for name in ("demo", "compare", "review", "predict", "evaluate", "score", "audit", "train"):
-    app.command()(getattr(import_module(f"terradiff.cli.{name}"), name))
+    app.command(cls=SectionedCommand)(getattr(import_module(f"terradiff.cli.{name}"), name))
 
 
 def _print_version(wanted: bool) -> None:

@@ -103,10 +103,12 @@ def compare(
     """
     if out is None and not dry_run:
         raise SettingsError("--out", "is missing", "name a folder for the result")
+    # Searching the libraries' objects for garbage, as they load and again at exit, would take a
+    # sixth of a small run's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     from terradiff.api import load
 
-    # Collecting the libraries' objects at exit would take a tenth of a small run's time.
-    atexit.register(gc.freeze)
     comparer = load(model, device)
     settings: dict[str, Any] = {
         **{"gsd": gsd, "bands": bands, "aoi": aoi, "ignore": ignore, "align": align},

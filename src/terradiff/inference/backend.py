@@ -47,6 +47,9 @@ class Backend(ABC):
         """The same back end, leaving room on the processor for ``lanes`` callers."""
         return self
 
+    def warm_up(self) -> None:  # noqa: B027 (most have nothing to do)
+        """Begin, without waiting, whatever the first call would otherwise wait for."""
+
     @abstractmethod
     def run(self, call: Call, *inputs: NDArray[Any]) -> list[Floats]: ...
 

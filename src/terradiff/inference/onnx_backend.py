@@ -1,6 +1,7 @@
 """The ONNX Runtime back end, which a plain install uses."""
 
 import threading
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from terradiff.arrays import Floats
 from terradiff.inference.backend import Backend, Call
 from terradiff.inference.cores import thread_count
-from terradiff.inference.model_files import ModelFiles
+from terradiff.inference.model_files import GRAPHS, ModelFiles
 
 _ERRORS_ONLY = 3
 
@@ -30,25 +31,38 @@ def _register_shared_arena() -> None:
 
 class OnnxBackend(Backend):
     def __init__(self, files: ModelFiles, threads: int | None = None) -> None:
+        _register_shared_arena()
         self._files = files
         self._threads = threads or thread_count()
         self.lanes = min(self._threads, _MOST_LANES)
         self._sessions: dict[Call, onnxruntime.InferenceSession] = {}
-        self._opening = threading.Lock()
+        self._opening = {call: threading.Lock() for call in GRAPHS}
 
     @cached_property
     def shared(self) -> Backend:
         # A session counts one calling thread among its own, so the other callers come on top.
         return OnnxBackend(self._files, self._threads - self.lanes + 1)
 
+    def warm_up(self) -> None:
+        def open_all() -> None:
+            # The first call meets the same error, and can report it.
+            with suppress(Exception):
+                for call in GRAPHS:
+                    self._session(call)
+
+        threading.Thread(target=open_all).start()
+
     def run(self, call: Call, *inputs: NDArray[Any]) -> list[Floats]:
-        with self._opening:
-            if call not in self._sessions:
-                self._sessions[call] = self._open(call)
-        session = self._sessions[call]
+        session = self._session(call)
         # A graph that predicts noise has no use for its last argument, and leaves it out.
         names = (entry.name for entry in session.get_inputs())
         return session.run(None, dict(zip(names, inputs, strict=False)))
+
+    def _session(self, call: Call) -> onnxruntime.InferenceSession:
+        with self._opening[call]:
+            if call not in self._sessions:
+                self._sessions[call] = self._open(call)
+            return self._sessions[call]
 
     def _open(self, call: Call) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
@@ -57,7 +71,6 @@ class OnnxBackend(Backend):
         options.intra_op_num_threads = self._threads if call in ("encode", "denoise") else 1
         # Each graph has its own threads, which must not spin while another graph runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        _register_shared_arena()
         options.add_session_config_entry("session.use_env_allocators", "1")
 
         # The graphs hold no weights. ONNX Runtime copies these while the session opens.
