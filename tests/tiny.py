@@ -17,6 +17,7 @@ SIZES = {
     "caption_width": 32,
     "caption_heads": 2,
     "caption_layers": 2,
+    "dropout": 0.1,
 }
 WORDS = ("a", "house", "road", "appears", "nothing", "changed")
 
@@ -29,7 +30,8 @@ def random_network(classes=("building", "road"), **changes):
     with torch.no_grad():
         for parameter in network.parameters():
             parameter += 0.08 * torch.randn_like(parameter)
-        network.encoder.diffimage[-1].bias.fill_(-0.7)
+        *_, logits = network.encoder.diffimage.children()
+        logits.bias.fill_(-0.7)
     card = ModelCard(
         name="tiny",
         terms="For tests.",

@@ -34,6 +34,7 @@ def test_masks_captions_and_facts_are_scored(evaluate, tmp_path):
     report = evaluate(builders.write_whu_cdc(tmp_path), "--steps", 3, "--seed", 5)
 
     assert report["masks"]["f1"] == report["masks"]["object_f1"] == 100
+    assert report["masks"]["calibration_error"] == pytest.approx(10)  # Always right, 90% sure.
     assert (report["baseline"]["masks"]["f1"], report["distinct_captions"]) == (0, 2)
     facts = report["facts"]
     assert (facts["change"], facts["place"], facts["own_mask"], facts["true_mask"]) == (

@@ -28,10 +28,10 @@ class HouseFinder(FakeModel):
         after[road] = before[road] + np.uint8([0, 0, 150]) * (len(self.card.classes) > 1)
         return after
 
-    def describe(self, detection):
+    def describe(self, detection, changed=None):
         changed = bool(detection.labels.any())
         text = HOUSE[0].format("top left") if changed else UNCHANGED
-        return Caption(text if self.card.words else "", changed)
+        return [Caption(text if self.card.words else "", changed)]
 
 
 def install(monkeypatch, **options):

@@ -6,13 +6,15 @@ from terradiff.evaluation.cases import Case, MaskCounts
 from terradiff.evaluation.protocol import Protocol
 from terradiff.evaluation.report import Setup, build_reports, compare_reports
 from terradiff.evaluation.tables import render
+from terradiff.metrics.masks import confusion, object_counts
 
 TRUTH = np.array([[1, 1, 2, 0]], np.uint8)
 SETUP = Setup(Protocol(meteor=False), ["building", "dirt_road"], notes=["Only 5% of <it>."])
 
 
 def report(predicted, name="a.png"):
-    counts = MaskCounts.between(np.array([predicted], np.uint8), TRUTH, 2)
+    mask = np.array([predicted], np.uint8)
+    counts = MaskCounts(confusion(mask, TRUTH, 2), object_counts(mask, TRUTH), np.zeros((2, 10)))
     return build_reports([("model", [Case(name, caption=None, mask=counts)])], SETUP)[0]
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from terradiff.inference.caption_search import search_caption
+from terradiff.inference.caption_search import search_captions
 from terradiff.inference.vocabulary import (
     CHANGED,
     END,
@@ -40,8 +40,8 @@ def test_beams_find_the_sentence_that_greedy_search_misses():
             C: {END: 1},
         }
     )
-    assert search_caption(decoder, None, beams=1) == (True, [A])
-    assert search_caption(decoder, None, beams=2) == (True, [B, C])
+    assert search_captions(decoder, None, beams=1) == (True, [[A]])
+    assert search_captions(decoder, None, beams=2) == (True, [[B, C], [A]])
 
 
 def test_one_likely_no_change_sentence_does_not_outvote_many_sentences_of_change():
@@ -49,15 +49,15 @@ def test_one_likely_no_change_sentence_does_not_outvote_many_sentences_of_change
     decoder = Bigrams(
         {START: {SAME: 0.4, CHANGED: 0.6}, SAME: {A: 1}, CHANGED: {B: 0.55, C: 0.45}} | ends
     )
-    assert search_caption(decoder, None, beams=3) == (True, [B])
-    assert search_caption(decoder, None, beams=3, changed=False) == (False, [A])
+    assert search_captions(decoder, None, beams=2) == (True, [[B], [C]])
+    assert search_captions(decoder, None, beams=1, changed=False) == (False, [[A]])
 
 
 def test_a_sentence_is_never_empty_and_never_endless():
     mute = Bigrams({START: {SAME: 1}, SAME: {END: 0.9, A: 0.1}, A: {END: 1}})
-    assert search_caption(mute, None, beams=2) == (False, [A])
+    assert search_captions(mute, None, beams=1) == (False, [[A]])
     endless = Bigrams({START: {SAME: 1}, SAME: {A: 1}, A: {A: 1}})
-    assert search_caption(endless, None, beams=1) == (False, [A] * MAX_WORDS)
+    assert search_captions(endless, None, beams=1) == (False, [[A] * MAX_WORDS])
 
 
 def test_a_vocabulary_round_trips_its_own_words():

@@ -1,7 +1,16 @@
 import numpy as np
 import pytest
 
-from terradiff.metrics.masks import change_f1, confusion, object_counts, object_tally, pixel_tally
+from terradiff.metrics.masks import (
+    are_real,
+    calibration_bins,
+    calibration_tally,
+    change_f1,
+    confusion,
+    object_counts,
+    object_tally,
+    pixel_tally,
+)
 
 
 def mask(drawing):
@@ -69,3 +78,13 @@ def test_object_scores():
     assert scores == pytest.approx(
         {"object_precision": 50, "object_recall": 25, "object_f1": 100 / 3}
     )
+
+
+def test_an_object_is_real_if_most_of_it_changed():
+    assert are_real(mask("111022033"), 4, mask("120110000")).tolist() == [True, False, False, False]
+
+
+def test_calibration_error_pools_the_pairs_before_it_takes_each_bins_gap():
+    pairs = [([0.75, 0.75, 1.0], [True, True, True]), ([0.75, 0.75, 0.3], [True, False, False])]
+    bins = np.array([calibration_bins(sure, np.array(real)) for sure, real in pairs])
+    assert calibration_tally(bins).scores() == {"calibration_error": pytest.approx(100 * 0.3 / 6)}

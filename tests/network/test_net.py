@@ -11,9 +11,11 @@ def images():
     return normalised(torch.randint(256, (2, 32, 64, 3), dtype=torch.uint8))
 
 
-@pytest.mark.parametrize(("backbone", "stages"), [("resnet18", 3), ("resnet50", 4)])
-def test_swapping_the_dates_keeps_the_change_and_reverses_its_direction(backbone, stages):
-    network, _ = random_network(backbone=backbone, backbone_stages=stages)
+@pytest.mark.parametrize(
+    "shape", [{}, {"backbone": "resnet50", "backbone_stages": 4}, {"edge_width": 4}]
+)
+def test_swapping_the_dates_keeps_the_change_and_reverses_its_direction(shape):
+    network, _ = random_network(**shape)
     before, after = images(), images()
     forwards, backwards = network.encoder(before, after), network.encoder(after, before)
     torch.testing.assert_close(forwards.diffimage, backwards.diffimage)
@@ -54,8 +56,8 @@ def test_cached_decoding_equals_teacher_forcing():
     captioner = random_network()[0].captioner
     features = torch.randn(1, captioner.reader.project[0].num_features, 2, 2)
     sentences = torch.randint(12, (1, 3, 5))
-    expected = captioner(features, sentences)[0].log_softmax(dim=2)
     memory = captioner.remember(features)
+    expected = captioner.follow(memory, sentences[0]).log_softmax(dim=2)
     past = memory[..., :0, :].repeat(1, 1, 3, 1, 1, 1)
     for position in range(5):
         step, past = captioner.next_token(sentences[0, :, position], memory, past)

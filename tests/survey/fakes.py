@@ -11,6 +11,7 @@ import shapely
 from affine import Affine
 
 from terradiff.api import Comparer
+from terradiff.inference.calibration import Calibration
 from terradiff.inference.results import Caption, Detection
 from terradiff.survey.folder import JOURNAL
 
@@ -32,6 +33,7 @@ class FakeModel:
             gsd=1.0,
             tile=tile,
             classes=classes,
+            calibration=Calibration(),
             no_change_caption=UNCHANGED,
             words=tuple(UNCHANGED.split()),
         )
@@ -66,11 +68,14 @@ class FakeModel:
             features=np.float32([labels.sum(), tiles.any()]) if tiles.size == 1 else None,
         )
 
-    def describe(self, detection):
+    def warm_up(self):
+        pass
+
+    def describe(self, detection, changed=None):
         mapped, noticed = detection.features
         if not (noticed and self.sees_change):
-            return Caption(UNCHANGED, changed=False)
-        return Caption(f"{mapped:.0f} pixels change" if mapped else "trees are cleared", True)
+            return [Caption(UNCHANGED, changed=False)]
+        return [Caption(f"{mapped:.0f} pixels change" if mapped else "trees are cleared", True)]
 
 
 def picture(shape, *boxes, colour=ROOF):

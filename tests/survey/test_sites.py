@@ -71,7 +71,7 @@ def test_a_caption_that_denies_a_mapped_building_is_pointed_out():
 )
 def test_a_caption_in_the_wrong_direction_is_pointed_out(caption, mapped, opposed):
     model = FakeModel()
-    model.describe = lambda detection: Caption(caption, changed=True)
+    model.describe = lambda detection, changed: [Caption(caption, changed=True)]
     old, new = picture(SHAPE, (10, 10, 6, 6)), picture(SHAPE, (20, 20, 6, 6))
     pair = {"built": (BARE, new), "removed": (old, BARE), "both": (old, new)}[mapped]
     result = compare(*pair, model)

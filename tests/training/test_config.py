@@ -20,8 +20,9 @@ def test_the_paper_presets_network_fits_together_at_full_size():
         image = torch.zeros(2, 256, 256, 3, dtype=torch.uint8)
         diffimage, condition, *_, context = network.encode(image, image)
         mask, sampled = network.denoise(diffimage, torch.ones(2), condition, diffimage)
-        logits = network.captioner(torch.cat([context, sampled], 1), torch.ones(2, 5, 9).long())
-    assert (mask.shape, logits.shape) == ((2, 2, 256, 256), (2, 5, 9, 500))
+        memory = network.captioner.remember(torch.cat([context, sampled], 1))
+        logits = network.captioner.follow(memory, torch.ones(10, 9).long())
+    assert (mask.shape, logits.shape) == ((2, 2, 256, 256), (10, 9, 500))
 
 
 def test_a_file_saved_on_windows_amends_only_its_own_keys(tmp_path):

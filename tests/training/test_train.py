@@ -43,7 +43,7 @@ def test_a_tiny_network_overfits_and_samples_from_pure_noise(dataset, tmp_path, 
             found = model.detect(example.before, example.after, Sampling(steps, seed=steps))
             assert (found.labels != example.labels).sum() <= 4
         found = model.detect(example.before, example.after, Sampling())
-        assert model.describe(found).text in example.sentences
+        assert model.describe(found)[0].text in example.sentences
         assert (found.tile_change.item() > 0.5) == changed.any()
         swapped = model.detect(example.after, example.before, Sampling())
         assert (found.built[changed] > 0.5).all()
@@ -51,8 +51,8 @@ def test_a_tiny_network_overfits_and_samples_from_pure_noise(dataset, tmp_path, 
 
 
 def test_a_resumed_run_equals_an_unbroken_one(dataset, tmp_path, config_file, monkeypatch):
-    stage = {"epochs": 4, "validations": 2}
-    config = config_file(masks=stage, captions=stage)
+    stage, network = {"epochs": 4, "validations": 2}, {"edge_width": 4, "topics": True}
+    config = config_file(network, masks=stage | {"denoised_share": 0.5}, captions=stage)
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     run(dataset, whole, config)
 
@@ -63,6 +63,7 @@ def test_a_resumed_run_equals_an_unbroken_one(dataset, tmp_path, config_file, mo
     run_until("Sampling train features", 1, request)
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     run_until("Training captions", 1, request)
+    run_until("Calibrating", 1, request)
     run(dataset, broken, config, resume=True)
 
     torch.testing.assert_close(weights(broken), weights(whole), rtol=0, atol=0)
@@ -160,7 +161,7 @@ def test_masks_alone_give_a_model_without_captions(tmp_path, config_file, cli):
     assert metrics(out)[0]["pairs_seen"] == 2 * 4 * 4  # 80 px at 0.5 m is 40 px: four tiles.
 
     model, example = load_model(out), builders.draw_examples()[0]
-    assert model.describe(model.detect(example.before, example.after, Sampling())).text == ""
+    assert model.describe(model.detect(example.before, example.after, Sampling()))[0].text == ""
 
 
 def test_a_run_is_never_replaced_or_resumed_as_something_else(dataset, tmp_path, config_file, cli):
@@ -173,6 +174,7 @@ def test_a_run_is_never_replaced_or_resumed_as_something_else(dataset, tmp_path,
         ((dataset,), "already holds a run"),
         ((other, "--resume"), "a change to the data"),
         ((dataset, "--resume", "--config", config_file(seed=1)), "a change to the settings"),
+        ((dataset, "--resume", "--preset", "paper"), "a change to --preset"),
         ((dataset, "--resume", "--gsd", 2), "a change to --gsd"),
         ((dataset, "--overwrite", "--from", out, "--gsd", 1), "the model that --from names"),
     ]:

@@ -41,7 +41,9 @@ def test_every_view_of_a_pair_has_true_captions(examples):
 def test_pasted_objects_are_labelled_only_where_the_dates_differ(examples):
     empty, outcomes = examples[1].crop(0, 0, 32), set()
     for seed in range(20):
-        crop = augmentation.with_pasted(empty, examples[:1], np.random.default_rng(seed))
+        crop = augmentation.with_pasted(
+            empty, examples[0].crop(0, 0, 32), np.random.default_rng(seed)
+        )
         roof_is_new = (crop.after[..., 0] > 200) & (crop.before[..., 0] < 200)
         np.testing.assert_array_equal(crop.labels > 0, roof_is_new)
         outcomes.add(int(crop.labels.sum()))

@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from terradiff.arrays import Integers, Labels
+from terradiff.arrays import Integers
 from terradiff.datasets.words import claims_change
 from terradiff.metrics.claims import Claims, Words, read_claims
 from terradiff.metrics.facts import Evidence, Verdicts, check_facts, contradictions
-from terradiff.metrics.masks import confusion, object_counts
+from terradiff.metrics.tally import Doubles
 
 
 @dataclass(frozen=True)
@@ -17,16 +17,13 @@ class MaskCounts:
     confusion: Integers
     objects: tuple[int, int, int]
     """Matched, predicted and true."""
-
-    @classmethod
-    def between(cls, predicted: Labels, truth: Labels, class_count: int) -> "MaskCounts":
-        return cls(confusion(predicted, truth, class_count), object_counts(predicted, truth))
+    calibration: Doubles
 
     def if_empty(self) -> "MaskCounts":
         """The counts that an empty prediction would have had."""
         missed = np.zeros_like(self.confusion)
         missed[:, 0] = self.confusion.sum(axis=1)
-        return MaskCounts(missed, (0, 0, self.objects[2]))
+        return MaskCounts(missed, (0, 0, self.objects[2]), np.zeros_like(self.calibration))
 
 
 @dataclass(frozen=True)

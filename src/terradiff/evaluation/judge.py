@@ -11,8 +11,11 @@ from terradiff.datasets.words import tokenize
 from terradiff.errors import DatasetError
 from terradiff.evaluation.cases import Case, MaskCounts
 from terradiff.evaluation.predictor import Prediction
+from terradiff.imagery.raster import Box
 from terradiff.inference.card import ModelCard
 from terradiff.metrics.facts import read_evidence
+from terradiff.metrics.masks import are_real, calibration_bins, confusion, object_counts
+from terradiff.survey.outlines import paint
 
 
 class Judge:
@@ -36,13 +39,28 @@ class Judge:
         truth = self._truth(prediction)
         mask = own_evidence = true_evidence = None
         if truth is not None:
-            mask = MaskCounts.between(self._relabel[prediction.mask], truth, len(self.classes))
+            mask = self._counts(prediction, truth)
         # The caption of a larger image counts and places things within one tile of it.
         if caption is not None and prediction.one_tile:
             own_evidence = read_evidence(prediction.mask, self._card.classes, prediction.directions)
             true_evidence = None if truth is None else read_evidence(truth, self.classes)
         return Case(
             pair.name, caption, pair.captions, pair.changed, mask, own_evidence, true_evidence
+        )
+
+    def _counts(self, prediction: Prediction, truth: Labels) -> MaskCounts:
+        predicted = self._relabel[prediction.mask]
+        scored = [
+            change
+            for change in prediction.changes
+            if self._relabel[self._card.classes.index(change.class_name) + 1]
+        ]
+        objects = paint([change.geometry for change in scored], Box(0, 0, *truth.shape))
+        real = are_real(objects, len(scored), truth)
+        return MaskCounts(
+            confusion(predicted, truth, len(self.classes)),
+            object_counts(predicted, truth),
+            calibration_bins([change.confidence for change in scored], real),
         )
 
     def _truth(self, prediction: Prediction) -> Labels | None:

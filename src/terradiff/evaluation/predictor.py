@@ -17,6 +17,7 @@ from terradiff.imagery.plain import read_image
 from terradiff.imagery.scene import Scene, SceneOptions, open_scene
 from terradiff.inference.sampling import Sampling
 from terradiff.progress import Progress
+from terradiff.survey.features import Change
 from terradiff.survey.result import Result
 
 _SAME_EXTENT = 0.98
@@ -54,10 +55,15 @@ class Prediction:
     caption: str
     mask: Labels
     """In the model's classes, on the later image's own pixels."""
-    directions: frozenset[str]
-    """Whether buildings were built, removed, or both."""
+    changes: Sequence[Change]
+    """Its objects, in those pixels."""
     one_tile: bool
     """Whether the caption speaks of the whole image, rather than of its most changed tile."""
+
+    @property
+    def directions(self) -> frozenset[str]:
+        """Whether buildings were built, removed, or both."""
+        return frozenset(each.direction for each in self.changes if each.class_name == "building")
 
 
 class Predictor:
@@ -121,9 +127,10 @@ class Predictor:
             read_image(path) if scene.georeferenced else path for path in (pair.before, pair.after)
         )
         result = self.compare(before, after, scene.gsd)
-        directions = frozenset(c.direction for c in result.changes if c.class_name == "building")
         one_tile = max(scene.grid.shape) <= self.card.tile
-        return Prediction(pair, result.caption, result.mask, directions, one_tile), scene.warnings
+        return Prediction(
+            pair, result.caption, result.mask, result.changes, one_tile
+        ), scene.warnings
 
 
 def _check_extents(pair: Pair, scene: Scene) -> None:

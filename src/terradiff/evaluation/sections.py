@@ -9,7 +9,7 @@ from terradiff.evaluation.protocol import Protocol
 from terradiff.metrics import meteor
 from terradiff.metrics.captions import Corpus
 from terradiff.metrics.facts import fact_tally
-from terradiff.metrics.masks import object_tally, pixel_tally
+from terradiff.metrics.masks import calibration_tally, object_tally, pixel_tally
 from terradiff.metrics.tally import Doubles, Tally, combine, mean_tally
 
 SECTIONS = ("all", "changed", "facts", "masks", "stress")
@@ -49,7 +49,8 @@ class Tallier:
         if masks := [case.mask for case in cases if case.mask]:
             pixels = pixel_tally(np.array([mask.confusion for mask in masks]), self._classes)
             objects = object_tally(np.array([mask.objects for mask in masks]))
-            sections["masks"] = combine([pixels, objects])
+            calibration = calibration_tally(np.array([mask.calibration for mask in masks]))
+            sections["masks"] = combine([pixels, objects, calibration])
         return sections
 
     def _captions(self, cases: Sequence[Case], corpus: Corpus) -> Tally:

@@ -25,7 +25,12 @@ _FACTS = {
     "true_mask": "True mask",
 }
 _PIXEL_SCORES = {"precision": "Precision", "recall": "Recall", "f1": "F1", "iou": "IoU"}
-_MASK_SCORES = {**_PIXEL_SCORES, "miou": "mIoU", "object_f1": "F1 by object"}
+_MASK_SCORES = {
+    **_PIXEL_SCORES,
+    "miou": "mIoU",
+    "object_f1": "F1 by object",
+    "calibration_error": "Calibration error",
+}
 _STRESS_SCORES = {
     "swapped_f1": "Swapped: F1",
     "swapped_area_removed": "Swapped: area removed",

@@ -1,4 +1,4 @@
-"""Finding the decoder's sentence, one token at a time."""
+"""Finding the decoder's sentences, one token at a time."""
 
 import numpy as np
 
@@ -6,14 +6,14 @@ from terradiff.arrays import Floats
 from terradiff.inference.backend import Backend
 from terradiff.inference.vocabulary import CHANGED, END, MAX_WORDS, SAME, START
 
-LENGTH_POWER = 0.7
+LENGTH_POWER = 0.3
 """A sentence's log-probability is divided by this power of its length: 0 is curt, and 1 rambles."""
 
 
-def search_caption(
+def search_captions(
     backend: Backend, features: Floats, beams: int, changed: bool | None = None
-) -> tuple[bool, list[int]]:
-    """One tile's features → whether it changed, and the sentence's tokens.
+) -> tuple[bool, list[list[int]]]:
+    """One tile's features → whether it changed, and each beam's tokens, the best first.
 
     The verdict is settled first, unless ``changed`` gives it.
     Unchanged ground has five sentences and changed ground thousands, so one search over both
@@ -28,8 +28,8 @@ def search_caption(
 
 def beam_search(
     backend: Backend, memory: Floats, past: Floats, first: int, beams: int
-) -> list[int]:
-    """The sentence after ``first`` that is likeliest for its length. One beam is greedy search.
+) -> list[list[int]]:
+    """Sentences after ``first``, the likeliest for its length first. One beam is greedy search.
 
     A beam that ends keeps its place, so the search narrows until every beam has ended.
     """
@@ -56,4 +56,4 @@ def beam_search(
             break
         sentences = np.column_stack([sentences[parents], tokens])
         scores, past = totals[parents, tokens], past[:, :, parents]
-    return max(ended)[1]
+    return [tokens for _, tokens in sorted(ended, reverse=True)]

@@ -4,9 +4,10 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
+from terradiff.inference.calibration import Calibration
 from terradiff.inference.schedule import Schedule
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class ModelCard(BaseModel):
@@ -29,6 +30,7 @@ class ModelCard(BaseModel):
     schedule: Schedule
     signal: PositiveFloat
     """Masks are coded as ±signal."""
+    calibration: Calibration = Calibration()
     no_change_caption: str = ""
     """What the decoder says of a tile in which nothing changed."""
     words: tuple[str, ...]

@@ -11,7 +11,7 @@ from terradiff.arrays import Floats, Labels, Rgb
 from terradiff.errors import SettingsError
 from terradiff.extras import require_extra
 from terradiff.inference.backend import Backend, Denoised, Encoded
-from terradiff.inference.caption_search import search_caption
+from terradiff.inference.caption_search import search_captions
 from terradiff.inference.card import ModelCard
 from terradiff.inference.model_files import WEIGHTS, read_model
 from terradiff.inference.noise import noise_at
@@ -38,6 +38,10 @@ class Model:
     def shared(self) -> "Model":
         """The same model, for ``lanes`` threads to call at once."""
         return Model(self.card, self._backend.shared)
+
+    def warm_up(self) -> None:
+        """Start getting ready in the background, while the caller opens its images."""
+        self._backend.warm_up()
 
     def detect(
         self, before: Rgb, after: Rgb, sampling: Sampling, origin: Origin = (0, 0)
@@ -81,27 +85,26 @@ class Model:
             for index in range(len(befores))
         ]
 
-    def describe(self, detection: Detection) -> Caption:
-        """Caption a detection of at most one tile."""
+    def describe(self, detection: Detection, changed: bool | None = None) -> list[Caption]:
+        """Caption a detection of at most one tile, as `captions` does."""
         if detection.features is None:
             raise ValueError("only a detection of at most one tile can be described")
         if not self.card.words:
-            return Caption("", changed=bool(detection.labels.any()))
-        return self.caption(detection.features)
+            return [Caption("", changed=bool(detection.labels.any() or changed))]
+        return self.captions(detection.features, changed)
 
-    def caption(self, features: Floats) -> Caption:
-        """The decoder's sentence for one tile's ``Detection.features``."""
-        changed, tokens = search_caption(self._backend, features, self.card.beams)
-        return Caption(self._vocabulary.decode(tokens), changed)
+    def captions(self, features: Floats, changed: bool | None = None) -> list[Caption]:
+        """The decoder's sentences for one tile's ``Detection.features``, the best first.
+
+        It decides for itself whether anything changed, unless ``changed`` says.
+        """
+        changed, sentences = search_captions(self._backend, features, self.card.beams, changed)
+        return [Caption(self._vocabulary.decode(tokens), changed) for tokens in sentences]
 
     def no_change_caption(self) -> str:
         """What the decoder says of blank ground once it is told that nothing changed."""
         blank = np.full((self.card.tile, self.card.tile, 3), 128, dtype=np.uint8)
-        features = self.detect(blank, blank, Sampling(steps=1)).features
-        if features is None or not self.card.words:
-            return ""
-        _, tokens = search_caption(self._backend, features, self.card.beams, changed=False)
-        return self._vocabulary.decode(tokens)
+        return self.describe(self.detect(blank, blank, Sampling(steps=1)), changed=False)[0].text
 
     def steps_of(self, sampling: Sampling) -> int:
         """The denoising steps that ``sampling`` means for this model."""

@@ -29,3 +29,5 @@ class Caption:
     """Lower-case words with no full stop; empty from a model that was trained on masks alone."""
     changed: bool
     """Whether the sentence reports a change."""
+    contradicts: bool = False
+    """Whether it is known to be wrong about the map."""

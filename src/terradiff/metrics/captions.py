@@ -49,14 +49,15 @@ class Corpus:
         cases = list(zip(map(tuple, candidates), self._references, strict=True))
         # Unchanged pairs all share their references, and mostly their candidate.
         distinct = {
-            case: (*_bleu_counts(*case), _rouge_l(*case), self._cider_d(*case))
+            case: (*_bleu_counts(*case), _rouge_l(*case), self.cider_d(*case))
             for case in set(cases)
         }
         rows = np.array([distinct[case] for case in cases], float).reshape(-1, 2 * ORDERS + 4)
         rouge, cider = mean_tally("rouge_l", rows[:, -2]), mean_tally("cider_d", rows[:, -1])
         return combine([Tally(rows[:, :-2], _bleu), rouge, cider])
 
-    def _cider_d(self, candidate: Ngram, references: Sequence[Ngram]) -> float:
+    def cider_d(self, candidate: Ngram, references: Sequence[Ngram]) -> float:
+        """Of one sentence, against captions that the corpus holds. Not times 100."""
         total = 0.0
         for reference in references:
             # The COCO code measures length in bigrams.

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from terradiff.arrays import Flags, Labels
 from terradiff.metrics.claims import KIND_OF, Claims, Range
@@ -96,13 +97,17 @@ class Evidence:
 
 
 def read_evidence(
-    mask: Labels, classes: Sequence[str], directions: Collection[str] = ()
+    mask: Labels,
+    classes: Sequence[str],
+    directions: Collection[str] = (),
+    objects: NDArray[np.integer] | None = None,
 ) -> Evidence:
-    """``classes`` names the mask's values from 1."""
+    """``classes`` names the mask's values from 1. ``objects`` numbers its objects, if known."""
     values = [k for k, name in enumerate(classes, start=1) if KIND_OF.get(name) == "building"]
     footprints = np.isin(mask, values)
-    buildings = Buildings(_count(footprints), _places_reached(footprints)) if values else None
-    return Evidence(_count(mask > 0)[0] > 0, buildings, frozenset(directions))
+    buildings = Buildings(_count(footprints, objects), _places_reached(footprints))
+    noticeable = _count(mask > 0, objects)[0] > 0
+    return Evidence(noticeable, buildings if values else None, frozenset(directions))
 
 
 def contradictions(claims: Claims, evidence: Evidence) -> list[str]:
@@ -135,10 +140,10 @@ def _miscounts(said: Range, seen: Range) -> bool:
     return said[0] > 2 * seen[1] + 1 or seen[0] > 2 * said[1] + 1
 
 
-def _count(changed: Flags) -> Range:
-    objects, count = label_objects(changed)
-    areas = np.bincount(objects.ravel())[1:]
-    return int(np.sum(areas >= NOTICEABLE_SHARE * changed.size)), count
+def _count(changed: Flags, objects: NDArray[np.integer] | None) -> Range:
+    numbered = label_objects(changed)[0] if objects is None else objects
+    areas = np.bincount(numbered[changed])
+    return int(np.sum(areas >= NOTICEABLE_SHARE * changed.size)), int(np.count_nonzero(areas))
 
 
 def _places_reached(changed: Flags) -> frozenset[str]:

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from terradiff.arrays import Flags, Integers, Labels
 from terradiff.metrics.tally import Doubles, Tally, percent
 
 MATCH_IOU = 0.5
 """Two objects match above this overlap, which at most one partner can reach."""
+
+CONFIDENCE_BINS = 10
 
 
 def confusion(predicted: Labels, truth: Labels, class_count: int) -> Integers:
@@ -44,6 +47,30 @@ def object_counts(predicted: Labels, truth: Labels) -> tuple[int, int, int]:
     our_ids, their_ids = np.divmod(links, true_count + 1)
     areas = np.bincount(ours.ravel())[our_ids] + np.bincount(theirs.ravel())[their_ids]
     return int(np.sum(shared > MATCH_IOU * (areas - shared))), predicted_count, true_count
+
+
+def are_real(objects: NDArray[np.integer], count: int, truth: Labels) -> Flags:
+    """For each of ``count`` objects, numbered from 1: whether most of it truly changed."""
+    votes = np.bincount(objects.ravel(), np.where(truth.ravel(), 1, -1), minlength=count + 1)
+    return votes[1:] > 0
+
+
+def calibration_bins(confidences: Sequence[float], real: Flags) -> Doubles:
+    """(2, bins): the objects in each bin of confidence, and its sum less the real ones' number."""
+    edges = np.linspace(0, 1, CONFIDENCE_BINS + 1)
+    weights = np.ones(len(real)), np.subtract(confidences, real)
+    return np.array([np.histogram(confidences, edges, weights=each)[0] for each in weights], float)
+
+
+def calibration_tally(bins: Doubles) -> Tally:
+    """From (pairs, 2, bins) of `calibration_bins`: the expected calibration error."""
+
+    def formula(sums: Doubles) -> dict[str, Doubles]:
+        counts, gaps = np.split(sums, 2, axis=-1)
+        error = percent(np.abs(gaps).sum(axis=-1), counts.sum(axis=-1), empty=np.nan)
+        return {"calibration_error": error}
+
+    return Tally(bins.reshape(len(bins), -1), formula)
 
 
 def pixel_tally(confusions: Integers, classes: Sequence[str]) -> Tally:

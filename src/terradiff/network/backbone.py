@@ -1,5 +1,7 @@
 """A ResNet whose tensors have the names of timm's and torchvision's, so ImageNet weights load."""
 
+import math
+
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -17,11 +19,11 @@ def _shortcut(inputs: int, outputs: int, stride: int) -> nn.Module:
 class BasicBlock(nn.Module):
     expansion = 1
 
-    def __init__(self, inputs: int, width: int, stride: int) -> None:
+    def __init__(self, inputs: int, inner: int, width: int, stride: int) -> None:
         super().__init__()
-        self.conv1 = nn.Conv2d(inputs, width, 3, stride, 1, bias=False)
-        self.bn1 = nn.BatchNorm2d(width)
-        self.conv2 = nn.Conv2d(width, width, 3, 1, 1, bias=False)
+        self.conv1 = nn.Conv2d(inputs, inner, 3, stride, 1, bias=False)
+        self.bn1 = nn.BatchNorm2d(inner)
+        self.conv2 = nn.Conv2d(inner, width, 3, 1, 1, bias=False)
         self.bn2 = nn.BatchNorm2d(width)
         self.downsample = _shortcut(inputs, width, stride)
 
@@ -33,12 +35,12 @@ class BasicBlock(nn.Module):
 class Bottleneck(nn.Module):
     expansion = 4
 
-    def __init__(self, inputs: int, width: int, stride: int) -> None:
+    def __init__(self, inputs: int, inner: int, width: int, stride: int) -> None:
         super().__init__()
         outputs = width * self.expansion
-        self.conv1 = nn.Conv2d(inputs, width, 1, bias=False)
-        self.bn1 = nn.BatchNorm2d(width)
-        self.conv2 = nn.Conv2d(width, width, 3, stride, 1, bias=False)
+        self.conv1 = nn.Conv2d(inputs, inner, 1, bias=False)
+        self.bn1 = nn.BatchNorm2d(inner)
+        self.conv2 = nn.Conv2d(inner, width, 3, stride, 1, bias=False)
         self.bn2 = nn.BatchNorm2d(width)
         self.conv3 = nn.Conv2d(width, outputs, 1, bias=False)
         self.bn3 = nn.BatchNorm2d(outputs)
@@ -66,9 +68,10 @@ class ResNet(nn.Module):
         widths = [config.backbone_width]
         for index, depth in enumerate(depths[: config.backbone_stages]):
             width = config.backbone_width * 2**index
-            stage = nn.Sequential(block(widths[-1], width, 2 if index else 1))
+            inner = math.ceil(width * config.block_share)
+            stage = nn.Sequential(block(widths[-1], inner, width, 2 if index else 1))
             widths.append(width * block.expansion)
-            stage.extend(block(widths[-1], width, 1) for _ in range(depth - 1))
+            stage.extend(block(widths[-1], inner, width, 1) for _ in range(depth - 1))
             self.add_module(f"layer{index + 1}", stage)
             self.stages.append(stage)
         self.widths = widths[-LEVELS:]

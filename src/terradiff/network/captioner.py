@@ -111,13 +111,13 @@ class Captioner(nn.Module):
         attentions = (part for part in self.modules() if isinstance(part, DecoderLayer))
         return torch.stack([layer.cross_attention.keys_and_values(tokens) for layer in attentions])
 
-    def forward(self, features: Tensor, sentences: Tensor) -> Tensor:
-        """Teacher forcing: tokens (N, R, T) → logits of each next token, (N, R, T, tokens)."""
-        embedded = F.embedding(sentences.flatten(0, 1), self.embedding)
-        tokens = self.dropout(embedded + self.positions[: sentences.shape[2]])  # Eq. 9
-        for layer, memory in zip(self.layers, self.remember(features), strict=True):
-            tokens, _ = layer(tokens, memory, None)
-        return self.logits(tokens).unflatten(0, sentences.shape[:2])
+    def follow(self, memory: Tensor, sentences: Tensor) -> Tensor:
+        """Teacher forcing: R sentences a pair, (N·R, T) → next tokens' logits, (N·R, T, tokens)."""
+        embedded = F.embedding(sentences, self.embedding)
+        tokens = self.dropout(embedded + self.positions[: sentences.shape[1]])  # Eq. 9
+        for layer, own in zip(self.layers, memory, strict=True):
+            tokens, _ = layer(tokens, own, None)
+        return self.logits(tokens)
 
     def next_token(self, last: Tensor, memory: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
         """Eq. 14 for B beams: their last tokens (B,) → log-probabilities (B, tokens), and the past.

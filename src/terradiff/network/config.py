@@ -2,7 +2,15 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 FourWidths = tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt]
 
@@ -18,9 +26,15 @@ class NetworkConfig(BaseModel):
     """With three stages the stem is the first of the four levels."""
     backbone_width: PositiveInt = 64
     """Channels of the stem. ImageNet weights need 64."""
+    block_share: float = Field(default=1.0, gt=0, le=1)
+    """The share of its inner channels that each of the backbone's blocks keeps."""
     difference_widths: FourWidths = (32, 32, 64, 96)
     change_width: int = Field(default=48, gt=0, multiple_of=6)
     """Channels of the fused change encoding; DiffImage's decoder narrows to a half and a sixth."""
+    edge_width: NonNegativeInt = 0
+    """Channels at which DiffImage's decoder also reads the stem; 0 is the paper's decoder."""
+    topics: bool = False
+    """Whether the encoder also learns what a tile's captions speak of, such as roads."""
 
     denoiser_widths: FourWidths = (24, 32, 48, 64)
     fgcf: bool = True
@@ -30,13 +44,19 @@ class NetworkConfig(BaseModel):
 
     caption_width: PositiveInt = 128
     caption_heads: PositiveInt = 4
-    caption_layers: PositiveInt = 3
-    dropout: float = Field(default=0.2, ge=0, lt=1)
+    caption_layers: PositiveInt = 2
+    dropout: float = Field(default=0.0, ge=0, lt=1)
 
     @model_validator(mode="after")
     def _heads_share_the_width(self) -> Self:
         if self.caption_width % self.caption_heads:
             raise ValueError("caption_width must be a multiple of caption_heads")
+        return self
+
+    @model_validator(mode="after")
+    def _edges_have_the_stem(self) -> Self:
+        if self.edge_width and self.backbone_stages != 3:
+            raise ValueError("edge_width must be 0 unless backbone_stages is 3")
         return self
 
     @property

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from terradiff.network.backbone import ResNet
 from terradiff.network.config import NetworkConfig
 from terradiff.network.difference import CHANGE_STRIDE, DifferenceModule
-from terradiff.network.layers import ResidualBlock, conv_norm_relu, enlarge
+from terradiff.network.diffimage import EdgeDecoder, plain_decoder
+from terradiff.network.layers import conv_norm_relu, enlarge
 
-RARE_CHANGE_LOGIT = -3.0
-"""Change covers a few percent of the ground, so untrained classes start there."""
+TOPICS = ("building", "road", "vegetation")
 
 
 class Encoding(NamedTuple):
@@ -24,32 +24,18 @@ class Encoding(NamedTuple):
     """(N, 1, H / tile, W / tile): the logit that a caption of the tile would report a change."""
     context: Tensor
     """(N, context_width, h, w): both dates and their change at the last level, for captions."""
-
-
-def _transposed(inputs: int, outputs: int) -> nn.Sequential:
-    convolution = nn.ConvTranspose2d(inputs, outputs, 2, 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
-
-
-def _diffimage_decoder(width: int, class_count: int) -> nn.Sequential:
-    logits = nn.Conv2d(width // 6, class_count, 1)
-    nn.init.constant_(logits.get_parameter("bias"), RARE_CHANGE_LOGIT)
-    return nn.Sequential(
-        _transposed(width, width // 2),
-        _transposed(width // 2, width // 6),
-        ResidualBlock(width // 6),
-        logits,
-    )
+    topics: Tensor | None
+    """Like ``tile_change``, for a change of each of `TOPICS`. Only training reads it."""
 
 
 class TileChange(nn.Module):
     """Whether anything changed in each tile, also where no mask class covers the change."""
 
-    def __init__(self, width: int, cells: int) -> None:
+    def __init__(self, width: int, cells: int, outputs: int = 1) -> None:
         super().__init__()
         self.cells = cells
         self.evidence = conv_norm_relu(width, width, kernel=1)
-        self.logit = nn.Conv2d(2 * width, 1, 1)
+        self.logit = nn.Conv2d(2 * width, outputs, 1)
 
     def forward(self, change: Tensor) -> Tensor:
         evidence = self.evidence(change)
@@ -63,8 +49,14 @@ class Encoder(nn.Module):
         width = config.change_width
         self.backbone = ResNet(config)
         self.difference = DifferenceModule(config, self.backbone.widths, self.backbone.strides)
-        self.diffimage = _diffimage_decoder(width, class_count)
-        self.tile_change = TileChange(2 * width, config.tile // config.deepest_stride)
+        self.diffimage = (
+            EdgeDecoder(width, config.backbone_width, config.edge_width, class_count)
+            if config.edge_width
+            else plain_decoder(width, class_count)
+        )
+        cells = config.tile // config.deepest_stride
+        self.tile_change = TileChange(2 * width, cells)
+        self.topics = TileChange(2 * width, cells, len(TOPICS)) if config.topics else None
         self.context_width = 2 * self.backbone.widths[-1] + 2 * width + 1
         self.shrink = config.deepest_stride // CHANGE_STRIDE
 
@@ -74,9 +66,11 @@ class Encoder(nn.Module):
         difference = self.difference(levels)
         change = torch.cat([difference.deepest, F.avg_pool2d(difference.change, self.shrink)], 1)
         direction = F.avg_pool2d(difference.built.tanh(), self.shrink)
+        stem = levels[:1] if isinstance(self.diffimage, EdgeDecoder) else []
         return Encoding(
-            diffimage=self.diffimage(difference.change),
+            diffimage=self.diffimage(difference.change, *stem),
             built=enlarge(difference.built, CHANGE_STRIDE),
             tile_change=self.tile_change(change),
             context=torch.cat([*levels[-1].chunk(2), change, direction], dim=1),
+            topics=self.topics(change) if self.topics and self.training else None,
         )

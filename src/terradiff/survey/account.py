@@ -20,6 +20,8 @@ PAGE = (
 )
 """An image with no georeference has no north."""
 
+MOST_LISTED = 20
+
 
 def scene_account(
     changes: Sequence[Change], sites: Sequence[Site], ground: Ground, observed: float
@@ -70,6 +72,13 @@ def disagreement_sentences(sites: Sequence[Site]) -> list[str]:
         for reason, number in numbers.items()
         if number
     ]
+
+
+def detail_sentences(site_ids: Sequence[int]) -> list[str]:
+    listed = ", ".join(map(str, site_ids[:MOST_LISTED])) + ", …" * (len(site_ids) > MOST_LISTED)
+    sites = f"{count(len(site_ids), 'site')} ({listed})"
+    sentence = f"At {sites} the caption counts or places buildings otherwise than the map."
+    return [sentence] if site_ids else []
 
 
 def coverage_sentences(observed: float) -> list[str]:

@@ -5,6 +5,7 @@ from time import perf_counter
 
 from terradiff.imagery.scene import Scene
 from terradiff.inference.model import Model
+from terradiff.survey.agreement import Subject
 from terradiff.survey.scan import Scanner
 from terradiff.survey.settings import Settings
 from terradiff.survey.summary import Document, describe_grid, input_warnings
@@ -23,7 +24,7 @@ def estimate(model: Model, scene: Scene, settings: Settings) -> Document:
     started = perf_counter()
     scanner.scan([sample])
     scanned = perf_counter()
-    scanner.describe([box_around(sample.core.row, sample.core.col, tile, shape)])
+    scanner.describe([Subject(box_around(sample.core.row, sample.core.col, tile, shape))])
     per_site = perf_counter() - scanned
 
     pixels = sum(frame.height * frame.width for frame, _ in windows)

@@ -51,7 +51,7 @@ class Change(Feature):
     direction: Direction
     area_m2: float
     confidence: float
-    """The mean probability of change over its pixels."""
+    """The chance that most of it truly changed, if the model is calibrated."""
     site: int
     zone: str | None = None
 
@@ -107,6 +107,11 @@ class Layers:
     sites: tuple[Site, ...]
     zones: tuple[Zone, ...]
     ground: Ground
+
+
+def direction_of(built: float) -> Direction:
+    """From an object's mean probability of having been built rather than removed."""
+    return "built" if built >= 0.5 else "removed"
 
 
 def totals(changes: Iterable[Change]) -> dict[str, Any]:

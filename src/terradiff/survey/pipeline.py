@@ -17,7 +17,7 @@ from terradiff.survey.features import Change, Evidence, Layers, Site, Zone, tota
 from terradiff.survey.ground import Ground
 from terradiff.survey.mask import PackedMask, assemble_mask
 from terradiff.survey.scan import Hint, Scan, Scanner
-from terradiff.survey.sites import Cluster, cluster_hints, cluster_objects
+from terradiff.survey.sites import Cluster, cluster_hints, cluster_objects, subjects_of
 from terradiff.survey.stitch import Patch, stitch
 from terradiff.survey.windows import WINDOW_SIDE, batched, plan_windows
 from terradiff.survey.zones import Outline, observed_fractions, tally_zones
@@ -32,6 +32,8 @@ class Findings(Layers):
     account: str
     mask: PackedMask
     observed_fraction: float
+    misdescribed: tuple[int, ...]
+    """The sites whose captions have the change, but a wrong count, place or kind of object."""
 
 
 class Survey:
@@ -67,7 +69,7 @@ class Survey:
             zones, changes = tally_zones(outlines, changes, fractions, classes)
         progress("Joining objects", 1, 1)
 
-        captions = self._captions(clusters, scans[0].caption, progress)
+        captions = self._captions(clusters, kept, scans[0].caption, progress)
         sites = self._sites(clusters, captions, changes)
         sentences = [] if changes else [nothing_mapped(classes)]
         return Findings(
@@ -79,6 +81,12 @@ class Survey:
             mask=mask,
             observed_fraction=observed,
             ground=ground,
+            misdescribed=tuple(
+                site.id
+                # Sites with objects come first, and none of them is left out.
+                for site, caption in zip(sites, captions, strict=False)
+                if site.evidence == "both" and caption.contradicts and not site.opposed
+            ),
         )
 
     def _objects(self, scans: Sequence[Scan]) -> tuple[list[Patch], list[float], list[Patch]]:
@@ -99,7 +107,11 @@ class Survey:
         return cluster_objects(patches, tile, shape) + cluster_hints(hints, patches, tile, shape)
 
     def _captions(
-        self, clusters: Sequence[Cluster], known: Caption | None, progress: Progress
+        self,
+        clusters: Sequence[Cluster],
+        patches: Sequence[Patch],
+        known: Caption | None,
+        progress: Progress,
     ) -> list[Caption]:
         if not self._card.words:
             return [Caption("", changed=False)] * len(clusters)
@@ -107,7 +119,9 @@ class Survey:
             return [known] * len(clusters)
         # Band by band, so that neighbours are cut from imagery that has just been read.
         tiles = sorted({cluster.tile for cluster in clusters}, key=_band_and_column)
-        described = self._crew(Scanner.describe, batched(tiles, SITES_PER_BATCH))
+        described = self._crew(
+            Scanner.describe, batched(subjects_of(tiles, patches), SITES_PER_BATCH)
+        )
         captions = {}
         for tile, caption in zip(tiles, chain.from_iterable(described), strict=True):
             captions[tile] = caption
@@ -119,13 +133,16 @@ class Survey:
     ) -> list[Change]:
         sites = {index: rank for rank, each in enumerate(clusters, 1) for index in each.members}
         outlines = self.ground.to_map([patch.outline for patch in patches])
+        confidences = self._card.calibration.confidences(
+            [patch.probability for patch in patches], [patch.pixels for patch in patches]
+        )
         return [
             Change(
                 id=self._identify(patch),
                 class_name=self._card.classes[patch.label - 1],
-                direction="built" if patch.built >= 0.5 else "removed",
+                direction=patch.direction,
                 area_m2=areas[index],
-                confidence=round(patch.confidence, 3),
+                confidence=round(float(confidences[index]), 3),
                 site=sites[index],
                 geometry=outlines[index],
             )

@@ -15,6 +15,8 @@ from terradiff.imagery.scene import PairWindow, Scene
 from terradiff.inference.model import Model
 from terradiff.inference.results import Caption, Detection
 from terradiff.inference.sampling import Sampling
+from terradiff.survey.agreement import Mapped, Subject, agreeing_caption
+from terradiff.survey.features import direction_of
 from terradiff.survey.ground import Ground
 from terradiff.survey.outlines import paint, trace
 from terradiff.survey.settings import Settings
@@ -101,9 +103,9 @@ class Scanner:
             for window in windows
         )
 
-    def describe(self, tiles: Sequence[Box]) -> tuple[Caption, ...]:
-        found = self._detect({tile: self.scene.read(*tile) for tile in tiles})
-        return tuple(self.model.describe(found[tile]) for tile in tiles)
+    def describe(self, subjects: Sequence[Subject]) -> tuple[Caption, ...]:
+        found = self._detect({each.tile: self.scene.read(*each.tile) for each in subjects})
+        return tuple(agreeing_caption(self.model, found[each.tile], each) for each in subjects)
 
     def _detect(self, pairs: Mapping[Box, PairWindow]) -> dict[Box, Detection]:
         """Boxes of one size go through the network together."""
@@ -148,7 +150,13 @@ class Scanner:
                 zip(outlines, rows[firsts], cols[firsts], strict=True)
             )
         )
-        whole_scene = max(self.scene.grid.shape) <= self.model.card.tile
+        caption = None
+        if max(self.scene.grid.shape) <= self.model.card.tile:
+            objects = [
+                Mapped(each.label, direction_of(each.built / (100 * each.pixels)), outline)
+                for each, outline in zip(fragments, outlines, strict=True)
+            ]
+            caption = agreeing_caption(self.model, found, Subject(core, objects))
         return Scan(
             core,
             observed=int(observed.sum()),
@@ -156,7 +164,7 @@ class Scanner:
             confidence=pack(np.where(observed, change, NOT_OBSERVED)),
             fragments=fragments,
             hints=self._hints(found, observed_in_frame, window),
-            caption=self.model.describe(found) if whole_scene else None,
+            caption=caption,
         )
 
     def _on_seam(self, outline: shapely.Polygon, core: Box) -> bool:

@@ -8,6 +8,7 @@ import shapely
 from shapely import Polygon
 
 from terradiff.imagery.raster import Box
+from terradiff.survey.agreement import Mapped, Subject
 from terradiff.survey.ground import Doubles
 from terradiff.survey.scan import Hint
 from terradiff.survey.stitch import Patch
@@ -60,6 +61,17 @@ def cluster_hints(
         if not tree.query(outline_of(whole), predicate="intersects").size:
             clusters.append(Cluster([], whole, outline))
     return clusters
+
+
+def subjects_of(tiles: Sequence[Box], patches: Sequence[Patch]) -> list[Subject]:
+    """Each tile with every object that reaches into it, whichever site that belongs to."""
+    objects = [Mapped(patch.label, patch.direction, patch.outline) for patch in patches]
+    tree = shapely.STRtree([patch.outline for patch in patches])
+    inside = (tree.query(outline_of(tile), predicate="intersects") for tile in tiles)
+    return [
+        Subject(tile, [objects[index] for index in indices])
+        for tile, indices in zip(tiles, inside, strict=True)
+    ]
 
 
 def _grow(seed: int, neighbours: list[int], bounds: Doubles, tile: int) -> list[int]:

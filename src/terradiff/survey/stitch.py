@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
+from terradiff.survey.features import Direction, direction_of
 from terradiff.survey.scan import Fragment
 
 SHARED_EDGE = "****1****"
@@ -22,10 +23,15 @@ class Patch:
     anchors: tuple[tuple[int, int], ...]
     """One (row, col) in each of its fragments, sorted: the first is its own first pixel."""
     pixels: int
-    confidence: float
+    probability: float
+    """The mean probability of change over its pixels."""
     built: float
     """The mean probability that it was built rather than removed."""
     outline: Polygon
+
+    @property
+    def direction(self) -> Direction:
+        return direction_of(self.built)
 
 
 def stitch(fragments: Sequence[Fragment]) -> list[Patch]:
@@ -64,7 +70,7 @@ def _join(fragments: Sequence[Fragment]) -> Patch:
         label=fragments[0].label,
         anchors=tuple(sorted(fragment.anchor for fragment in fragments)),
         pixels=pixels,
-        confidence=sum(fragment.change for fragment in fragments) / (100 * pixels),
+        probability=sum(fragment.change for fragment in fragments) / (100 * pixels),
         built=sum(fragment.built for fragment in fragments) / (100 * pixels),
         outline=outline.normalize(),
     )

@@ -9,7 +9,7 @@ import shapely
 from terradiff.imagery.scene import Scene
 from terradiff.imagery.vectors import read_polygons
 from terradiff.inference.model import Model
-from terradiff.survey.account import disagreement_sentences
+from terradiff.survey.account import detail_sentences, disagreement_sentences
 from terradiff.survey.features import DIRECTIONS, Layers, totals
 from terradiff.survey.pipeline import Findings
 from terradiff.survey.settings import PathName, Settings
@@ -76,7 +76,11 @@ def summarise(findings: Findings, scene: Scene, run: Document) -> Document:
         **tallies(findings),
         "observed_fraction": round(findings.observed_fraction, 6),
         "alignment": scene.alignment,
-        "warnings": [*input_warnings(scene), *disagreement_sentences(findings.sites)],
+        "warnings": [
+            *input_warnings(scene),
+            *disagreement_sentences(findings.sites),
+            *detail_sentences(findings.misdescribed),
+        ],
         **run,
         "zones": [zone.properties for zone in findings.zones],
     }

@@ -1,12 +1,10 @@
 """Varying training crops, so that the model learns buildings and not one survey's look."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
 
-from terradiff.imagery.resample import resize_image, resize_labels
 from terradiff.training.examples import Crop, Example
 from terradiff.training.photometry import relit
 
@@ -23,13 +21,7 @@ def random_crop(example: Example, tile: int, random: np.random.Generator) -> Cro
     # Change is rare, so the busier of two crops is often the one to learn from.
     corners = random.integers(room + 1, size=(random.integers(1, 3), 2))
     crops = (example.crop(row, column, size) for row, column in corners)
-    crop = max(crops, key=lambda crop: np.count_nonzero(crop.labels))
-    shape = (tile, tile)
-    return Crop(
-        resize_image(crop.before, shape),
-        resize_image(crop.after, shape),
-        resize_labels(crop.labels, shape),
-    )
+    return max(crops, key=lambda crop: np.count_nonzero(crop.labels)).resized(tile)
 
 
 def turned(crop: Crop, random: np.random.Generator) -> Crop:
@@ -44,13 +36,26 @@ def unchanged(crop: Crop) -> Crop:
     return Crop(crop.after, crop.after, np.zeros_like(crop.labels))
 
 
-def with_pasted(crop: Crop, donors: Sequence[Example], random: np.random.Generator) -> Crop:
-    """Paste another pair's changed objects into the later date, or into both as no change.
+def repainted(crop: Crop, random: np.random.Generator) -> Crop:
+    """Give the later date's changed objects another colour, from near black to white."""
+    objects, after = crop.labels > 0, crop.after.copy()
+    if objects.any():
+        colour = random.uniform(50, 250) * np.exp(random.uniform(-0.1, 0.1, 3))
+        texture = random.uniform(0.4, 1) * (after[objects] - after[objects].mean(axis=0))
+        after[objects] = (colour + texture).clip(1, 255)
+    return replace(crop, after=after)
+
+
+def reroofed(crop: Crop, random: np.random.Generator) -> Crop:
+    """The later date against itself with other roofs: a new colour is not a new building."""
+    return replace(unchanged(crop), after=repainted(crop, random).after)
+
+
+def with_pasted(crop: Crop, source: Crop, random: np.random.Generator) -> Crop:
+    """Paste the source's changed objects into the later date, or into both as no change.
 
     Pasting into both keeps the seams from becoming a sign of change.
     """
-    donor = donors[int(random.integers(len(donors)))]
-    source = turned(random_crop(donor, len(crop.labels), random), random)
     objects = (source.labels > 0) & crop.after.any(axis=2)
     with_shadows = ndimage.binary_dilation(objects, iterations=2)
     opacity = ndimage.uniform_filter(with_shadows.astype(np.float32), 3)[..., None]

@@ -10,11 +10,12 @@ from terradiff.inference.model import Model
 from terradiff.inference.vocabulary import MAX_TOKENS, PAD, Vocabulary
 from terradiff.metrics.captions import caption_scores
 from terradiff.network.net import MaskApproxNet
+from terradiff.training.caption_losses import CaptionObjective
 from terradiff.training.config import Config
+from terradiff.training.consensus import Consensus
 from terradiff.training.detecting import detections
 from terradiff.training.examples import Examples
 from terradiff.training.feature_cache import FeatureCache
-from terradiff.training.losses import CaptionObjective
 from terradiff.training.stage import (
     SHEET_ROWS,
     Shown,
@@ -48,16 +49,27 @@ class CaptionStage(Stage):
         self.train = FeatureCache(views, cache / "train")
         self.val = FeatureCache(val_views, cache / "val")
         self.epoch_size = len(train)
+        changes = [view.captions for view in views if view.changed]
+        self._consensus = Consensus(changes) if config.captions.consensus else None
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         position = shuffled_position(self._seed, len(self.train.views), index)
         view = self.train.views[position]
-        chosen = np.random.default_rng([self._seed, index]).permutation(len(view.captions))
+        captions, lengths = view.captions, np.array([len(caption) for caption in view.captions])
+        earned = np.ones(len(captions), np.float32)
+        if view.changed:
+            drawn = np.random.default_rng([self._seed, index]).permutation(len(captions))
+            # Shortest first, so that each row of a batch needs little padding.
+            chosen = sorted(drawn[:CAPTIONS_PER_SAMPLE], key=lengths.__getitem__)
+            earned = self._consensus.weights(captions) if self._consensus else earned
+        else:
+            chosen = [lengths.argmax()]  # They all say the same, so one wording will do.
         sentences = np.full((CAPTIONS_PER_SAMPLE, MAX_TOKENS), PAD)
-        for row, number in zip(sentences, chosen, strict=False):
-            tokens = self._vocabulary.encode(view.captions[number], view.changed)
-            row[: len(tokens)] = tokens
-        return {"features": self.train[position], "sentences": sentences}
+        weights = np.zeros(CAPTIONS_PER_SAMPLE, np.float32)
+        for row, number in enumerate(chosen):
+            tokens = self._vocabulary.encode(captions[number], view.changed)
+            sentences[row, : len(tokens)], weights[row] = tokens, earned[number]
+        return {"features": self.train[position], "sentences": sentences, "weights": weights}
 
     def objective(self) -> nn.Module:
         return CaptionObjective(self._network.captioner)
@@ -65,7 +77,7 @@ class CaptionStage(Stage):
     def validate(self, model: Model) -> Validation:
         views = self.val.views
         captions = [
-            model.caption(self.val[index].astype(np.float32)) for index in range(len(views))
+            model.captions(self.val[index].astype(np.float32))[0] for index in range(len(views))
         ]
         scores = caption_scores(
             [caption.text.split() for caption in captions], [view.captions for view in views]

@@ -22,6 +22,7 @@ from terradiff.inference.schedule import Schedule
 from terradiff.network.config import NetworkConfig
 
 Settings = dict[str, Any]
+Part = Literal["encoder", "encoder.diffimage", "encoder.topics", "denoiser", "captioner"]
 IMAGENET, RANDOM = "imagenet", "random"
 
 
@@ -47,12 +48,18 @@ class MaskConfig(StageConfig):
     """The backbone's learning rate, as a share of the rest's."""
     frozen: tuple[str, ...] = ()
     """Parts that do not learn, by their names in the network."""
+    mosaics: float = Field(default=0.0, ge=0, le=1)
+    """The share of uncaptioned samples that are pieced together from four crops of changes."""
+    denoised_share: float = Field(default=1.0, gt=0, le=1)
+    """The share of each batch that the denoiser also learns from."""
 
 
 class CaptionConfig(StageConfig):
     views: PositiveInt = 5
     """Flipped, swapped and recoloured versions of each pair whose features are cached."""
     min_word_count: PositiveInt = 3
+    consensus: bool = False
+    """Whether a caption counts for more the more it shares with the pair's others."""
 
 
 class Config(_Section):
@@ -63,7 +70,7 @@ class Config(_Section):
     """Metres per pixel at which the model works; "data" keeps the dataset's own."""
     backbone_weights: str = IMAGENET
     """"imagenet" (from the Hugging Face hub), "random", or a safetensors file."""
-    restart: tuple[Literal["encoder", "denoiser", "captioner"], ...] = ()
+    restart: tuple[Part, ...] = ()
     """With ``--from``: the parts to train afresh, whose shape may then differ."""
     augment: bool = True
     steps: PositiveInt
@@ -80,6 +87,10 @@ class Config(_Section):
     schedule: Schedule = Schedule()
     masks: MaskConfig
     captions: CaptionConfig
+
+    def inherits(self, part: Part, source: object) -> bool:
+        """Whether a run from the model ``source``, if any, keeps that part of it."""
+        return source is not None and part not in self.restart
 
     @model_validator(mode="after")
     def _steps_fit_the_schedule(self) -> Self:
@@ -110,8 +121,15 @@ PRESETS: dict[str, Settings] = {
             "backbone_rate": 2.5,
             "weight_decay": 0.02,
             "frozen": _EARLY_BACKBONE,
+            "mosaics": 0.5,
         },
-        "captions": {"epochs": 8, "batch": 32, "learning_rate": 3e-3, "weight_decay": 0.1},
+        "captions": {
+            "epochs": 8,
+            "batch": 32,
+            "learning_rate": 1e-2,
+            "weight_decay": 0.1,
+            "consensus": True,
+        },
     },
     "paper": {
         "gsd": "data",
@@ -128,6 +146,7 @@ PRESETS: dict[str, Settings] = {
             "signal": 1.0,
             "caption_width": 512,
             "caption_heads": 8,
+            "caption_layers": 3,
             "dropout": 0.1,
         },
         "masks": _PAPER_STAGE,
@@ -147,11 +166,20 @@ def resolve_config(preset: str, file: Path | None, source: ModelCard | None) -> 
         settings = _amended(settings, _fine_tuning(settings, source))
     if file:
         settings = _amended(settings, _read_toml(file))
+    return _validated(settings, file or preset)
+
+
+def keeps_to(config: Config, file: Path) -> bool:
+    """Whether the file says nothing but what ``config`` has."""
+    return _validated(_amended(config.model_dump(), _read_toml(file)), file) == config
+
+
+def _validated(settings: Settings, origin: Path | str) -> Config:
     try:
         return Config.model_validate(settings)
     except ValidationError as error:
         raise SettingsError(
-            file or preset, _culprits(error), "see the table of settings in docs/training.md"
+            origin, _culprits(error), "see the table of settings in docs/training.md"
         ) from error
 
 
@@ -160,6 +188,7 @@ def _fine_tuning(preset: Settings, source: ModelCard) -> Settings:
         stage: {"learning_rate": preset[stage]["learning_rate"] * FINE_TUNING_RATE}
         for stage in ("masks", "captions")
     }
+    rates["masks"]["mosaics"] = 0  # Corrections hold few changes, which would be learned by heart.
     return rates | source.model_dump(include={"gsd", "steps", "beams", "network", "schedule"})
 
 

@@ -1,6 +1,6 @@
 """Training pairs on the model's grid. They wait on disk, and are read a crop at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from terradiff.arrays import Labels, Rgb
 from terradiff.datasets.pairs import Pair
+from terradiff.imagery.resample import resize_image, resize_labels
 
 
 @dataclass(frozen=True)
@@ -16,12 +17,20 @@ class Crop:
     after: Rgb
     labels: Labels
 
+    @property
+    def layers(self) -> tuple[Rgb, Rgb, Labels]:
+        return self.before, self.after, self.labels
+
+    def resized(self, side: int) -> "Crop":
+        before, after = (resize_image(image, (side, side)) for image in (self.before, self.after))
+        return Crop(before, after, resize_labels(self.labels, (side, side)))
+
     def flipped(self, left_right: bool, top_bottom: bool) -> "Crop":
         axes = (0,) * top_bottom + (1,) * left_right
-        return Crop(*(np.flip(layer, axes) for layer in (self.before, self.after, self.labels)))
+        return Crop(*(np.flip(layer, axes) for layer in self.layers))
 
     def transposed(self) -> "Crop":
-        return Crop(*(layer.swapaxes(0, 1) for layer in (self.before, self.after, self.labels)))
+        return Crop(*(layer.swapaxes(0, 1) for layer in self.layers))
 
     def swapped(self) -> "Crop":
         return replace(self, before=self.after, after=self.before)
@@ -49,6 +58,9 @@ class Example:
         layers[: inside.shape[0], : inside.shape[1]] = inside
         return Crop(layers[..., :3], layers[..., 3:6], layers[..., 6])
 
+    def labels(self) -> Labels:
+        return np.load(self.path, mmap_mode="r")[..., 6]
+
     def corners(self, tile: int) -> Iterator[tuple[int, int]]:
         """The (row, column) of each of the tiles that cover it."""
         for row in range(0, self.height, tile):
@@ -62,6 +74,11 @@ class Example:
         """The tile that a caption is about: as in `compare`, the one with the most change."""
         crops = (self.crop(row, column, tile) for row, column in self.corners(tile))
         return max(crops, key=lambda crop: np.count_nonzero(crop.labels))
+
+
+def tiles_of(examples: Iterable[Example], tile: int) -> list[tuple[Example, int, int]]:
+    """Each example with the row and column of each tile that covers it."""
+    return [(example, *corner) for example in examples for corner in example.corners(tile)]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from terradiff.files import atomic_folder, write_bytes, write_json
 from terradiff.inference.backend import Call
-from terradiff.inference.card import ModelCard
+from terradiff.inference.card import FORMAT_VERSION, ModelCard
 from terradiff.inference.model import Model
 from terradiff.inference.model_files import CARD, GRAPHS, WEIGHTS
 from terradiff.inference.torch_backend import TorchBackend
@@ -54,6 +54,7 @@ def export_model(network: MaskApproxNet, card: ModelCard, folder: Path) -> None:
         contents[GRAPHS[call]] = graph.SerializeToString()
     card = card.model_copy(
         update={
+            "format_version": FORMAT_VERSION,
             "no_change_caption": Model(card, TorchBackend(network)).no_change_caption(),
             "graph_weights": graph_weights,
             "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()},
@@ -62,7 +63,11 @@ def export_model(network: MaskApproxNet, card: ModelCard, folder: Path) -> None:
     with atomic_folder(folder) as scratch:
         for name, content in contents.items():
             write_bytes(scratch / name, content)
-        write_json(scratch / CARD, card.model_dump(mode="json"))
+        write_card(card, scratch)
+
+
+def write_card(card: ModelCard, folder: Path) -> None:
+    write_json(folder / CARD, card.model_dump(mode="json"))
 
 
 def _stored(name: str, tensor: Tensor) -> Tensor:

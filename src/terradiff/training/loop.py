@@ -21,6 +21,7 @@ from terradiff.network.net import MaskApproxNet
 from terradiff.progress import Progress
 from terradiff.training.checkpoints import OptimizerState, Position, save_checkpoint
 from terradiff.training.export import export_model
+from terradiff.training.mask_stage import MaskStage
 from terradiff.training.optimizer import annealed, build_optimizer
 from terradiff.training.run_folder import RunFolder, RunRecord
 from terradiff.training.sheet import write_sheet
@@ -149,7 +150,7 @@ class Trainer:
     def export(self, stage: str) -> None:
         """A captioner that has learned nothing yet is left out, rather than left to babble."""
         network, card = self.network, self.record.card
-        if stage == "masks" and not self.record.inherits_captioner:
+        if stage == MaskStage.name and not self.record.inherits_captioner:
             card = card.model_copy(update={"words": ()})
             network = MaskApproxNet(network.config, network.class_count, len(Vocabulary(())))
             network.encoder, network.denoiser = self.network.encoder, self.network.denoiser

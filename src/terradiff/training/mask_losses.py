@@ -1,17 +1,16 @@
-"""What each stage minimises. The paper states no loss."""
+"""What the encoder and the denoiser minimise. The paper states no loss."""
 
-from collections.abc import Sequence
+import math
 
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from terradiff.inference.vocabulary import PAD
-from terradiff.network.captioner import Captioner
 from terradiff.network.coding import class_probabilities, with_unchanged
 from terradiff.network.net import MaskApproxNet, normalised
+from terradiff.training.config import MaskConfig
 
 UNKNOWN = -1.0
-"""The ``changed`` of a crop that no caption speaks of."""
+"""The ``changed`` and ``topics`` of a crop that no caption speaks of."""
 
 SIDE_WEIGHT = 0.2
 """The weight of the direction's and the tile's losses beside the masks'."""
@@ -33,10 +32,11 @@ def _binary_loss(logits: Tensor, targets: Tensor, known: Tensor) -> Tensor:
 
 
 class MaskObjective(nn.Module):
-    def __init__(self, network: MaskApproxNet, frozen: Sequence[str]) -> None:
+    def __init__(self, network: MaskApproxNet, config: MaskConfig) -> None:
         super().__init__()
         self.encoder, self.denoiser = network.encoder, network.denoiser
-        self._frozen = [network.get_submodule(name) for name in frozen]
+        self._frozen = [network.get_submodule(name) for name in config.frozen]
+        self._denoised_share = config.denoised_share
         for part in self._frozen:
             part.requires_grad_(False)
 
@@ -48,42 +48,39 @@ class MaskObjective(nn.Module):
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         before, after = normalised(batch["before"]), normalised(batch["after"])
-        labels, noise, alpha_bar = batch["labels"].long(), batch["noise"], batch["alpha_bar"]
+        labels, changed, topics = batch["labels"].long(), batch["changed"], batch["topics"]
         encoding = self.encoder(before, after)
 
         # The denoiser can partly read the answer off x_t, so it must not teach the encoder.
-        diffimage = encoding.diffimage.detach()
+        given = before, after, encoding.diffimage.detach(), labels
+        some = math.ceil(self._denoised_share * len(labels))
+        denoised = (each[:some] for each in (*given, batch["noise"], batch["alpha_bar"]))
+
+        built = batch["built"][:, None, None].expand_as(labels)
+        direction = _binary_loss(encoding.built[:, 0], built, labels > 0)
+        tile = _binary_loss(encoding.tile_change.flatten(), changed, changed != UNKNOWN)
+        losses = {
+            "diffimage": mask_loss(encoding.diffimage, labels),
+            "denoiser": self._denoiser_loss(*denoised),
+            "direction": SIDE_WEIGHT * direction,
+            "tile_change": SIDE_WEIGHT * tile,
+        }
+        if encoding.topics is not None:
+            named = _binary_loss(encoding.topics.flatten(1), topics, topics != UNKNOWN)
+            losses["topics"] = SIDE_WEIGHT * named
+        return losses
+
+    def _denoiser_loss(
+        self,
+        before: Tensor,
+        after: Tensor,
+        diffimage: Tensor,
+        labels: Tensor,
+        noise: Tensor,
+        alpha_bar: Tensor,
+    ) -> Tensor:
         condition = self.denoiser.condition(before, after, diffimage)
         noisy = self.denoiser.coding.noised(labels, noise, alpha_bar)
         output, _ = self.denoiser(noisy, alpha_bar, condition, diffimage)
         predicts_noise = self.denoiser.coding.prediction == "noise"
-
-        built, changed = batch["built"][:, None, None].expand_as(labels), batch["changed"]
-        direction = _binary_loss(encoding.built[:, 0], built, labels > 0)
-        tile = _binary_loss(encoding.tile_change.flatten(), changed, changed != UNKNOWN)
-        return {
-            "diffimage": mask_loss(encoding.diffimage, labels),
-            "denoiser": F.mse_loss(output, noise) if predicts_noise else mask_loss(output, labels),
-            "direction": SIDE_WEIGHT * direction,
-            "tile_change": SIDE_WEIGHT * tile,
-        }
-
-
-class CaptionObjective(nn.Module):
-    def __init__(self, captioner: Captioner) -> None:
-        super().__init__()
-        self.captioner = captioner
-
-    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        sentences = batch["sentences"]
-        sentences = sentences[..., : int((sentences != PAD).sum(dim=2).max())]
-        logits = self.captioner(batch["features"].float(), sentences[..., :-1]).flatten(0, 1)
-        logits, targets = logits.float(), sentences[..., 1:].flatten(0, 1)
-        words = F.cross_entropy(
-            logits[:, 1:].flatten(0, 1),
-            targets[:, 1:].flatten(),
-            ignore_index=PAD,
-            label_smoothing=0.05,
-        )
-        verdict = F.cross_entropy(logits[:, 0], targets[:, 0], ignore_index=PAD)
-        return {"words": words, "verdict": SIDE_WEIGHT * verdict}
+        return F.mse_loss(output, noise) if predicts_noise else mask_loss(output, labels)

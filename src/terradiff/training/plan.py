@@ -6,9 +6,10 @@ from pathlib import Path
 
 from terradiff import defaults
 from terradiff.errors import DatasetError, OutputError, TerradiffWarning
+from terradiff.inference.calibration import Calibration
 from terradiff.inference.card import ModelCard
 from terradiff.inference.model_files import read_model
-from terradiff.training.config import Config, resolve_config
+from terradiff.training.config import Config, keeps_to, resolve_config
 from terradiff.training.corpus import Corpus, without_repeats
 from terradiff.training.preparation import inspected
 from terradiff.training.run_folder import RunFolder, RunRecord
@@ -32,13 +33,14 @@ class Request:
 
 def plan_run(request: Request, corpus: Corpus) -> RunRecord:
     source = read_model(request.source).card if request.source else None
-    config = resolve_config(request.preset or "default", request.config, source)
+    preset = request.preset or "default"
+    config = resolve_config(preset, request.config, source)
     own_gsd = _first_pairs_gsd(corpus, request.gsd)
     # A model that predicts the missing masks passes on its classes and its terms too.
     parent = source or (read_model(None).card if corpus.lacks_masks else None)
     classes = without_repeats([*(parent.classes if parent else ()), *corpus.classes()])
     terms = without_repeats([parent.terms if parent else "", *(d.terms for d in corpus.datasets)])
-    words = [*source.words] if source and "captioner" not in config.restart else []
+    words = [*source.words] if source and config.inherits("captioner", source) else []
     if config.captions.epochs:
         words += _new_words(corpus, config)
     card = ModelCard(
@@ -51,6 +53,7 @@ def plan_run(request: Request, corpus: Corpus) -> RunRecord:
         beams=config.beams,
         schedule=config.schedule,
         signal=config.network.signal,
+        calibration=source.calibration if source else Calibration(),
         words=without_repeats(words),
         network=config.network.model_dump(mode="json"),
     )
@@ -59,6 +62,7 @@ def plan_run(request: Request, corpus: Corpus) -> RunRecord:
         data_fingerprint=corpus.fingerprint(),
         data_gsd=request.gsd or defaults.GSD,
         source=request.source,
+        preset=preset,
         config=config,
         card=card,
     )
@@ -72,7 +76,9 @@ def resumed_run(request: Request, corpus: Corpus) -> RunRecord:
         "the data": corpus.fingerprint() == record.data_fingerprint,
         "--gsd": request.gsd in (None, record.data_gsd),
         "--from": request.source in (None, record.source),
-        "the settings": not (request.preset or request.config) or _same_config(request, record),
+        "--preset": request.preset in (None, record.preset) or record.preset is None,
+        # A preset may have changed since the run began, so only the file is checked.
+        "the settings": request.config is None or keeps_to(record.config, request.config),
     }
     if others := [name for name, is_same in same.items() if not is_same]:
         raise OutputError(
@@ -81,11 +87,6 @@ def resumed_run(request: Request, corpus: Corpus) -> RunRecord:
             "repeat the run's first command with --resume, or start a new run with --from this one",
         )
     return record
-
-
-def _same_config(request: Request, record: RunRecord) -> bool:
-    source = read_model(record.source).card if record.source else None
-    return resolve_config(request.preset or "default", request.config, source) == record.config
 
 
 def _first_pairs_gsd(corpus: Corpus, given: float | None) -> float:

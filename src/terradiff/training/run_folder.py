@@ -13,7 +13,7 @@ from terradiff.inference.card import ModelCard
 from terradiff.inference.model_files import MODEL_IN_RUN, refuse_newer_format
 from terradiff.training.config import Config
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class RunRecord(BaseModel):
@@ -25,12 +25,14 @@ class RunRecord(BaseModel):
     data_gsd: float
     source: str | None
     """The model that ``--from`` named."""
+    preset: str | None = None
+    """Version 1 does not name it."""
     config: Config
     card: ModelCard
 
     @property
     def inherits_captioner(self) -> bool:
-        return self.source is not None and "captioner" not in self.config.restart
+        return self.config.inherits("captioner", self.source)
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ from terradiff.inference.model_files import ModelFiles
 from terradiff.inference.vocabulary import Vocabulary
 from terradiff.network.net import MaskApproxNet
 from terradiff.training.config import IMAGENET, RANDOM, Config
+from terradiff.training.pruning import pruned
 
 
 def initialise(network: MaskApproxNet, config: Config, source: ModelFiles | None) -> None:
-    if config.backbone_weights != RANDOM and (source is None or "encoder" in config.restart):
+    if config.backbone_weights != RANDOM and not config.inherits("encoder", source):
         _load_backbone(network, config)
     if source:
         _inherit(network, config, source)
@@ -24,7 +25,7 @@ def _load_backbone(network: MaskApproxNet, config: Config) -> None:
     name, backbone = config.network.backbone, network.encoder.backbone
     path = _download(name) if config.backbone_weights == IMAGENET else config.backbone_weights
     try:
-        weights = load_file(Path(path).expanduser())
+        weights = pruned(load_file(Path(path).expanduser()), backbone)
         backbone.load_state_dict({key: weights[key] for key in backbone.state_dict()})
     except (OSError, SafetensorError, KeyError, RuntimeError) as error:
         raise ModelError(
@@ -54,12 +55,14 @@ def _inherit(network: MaskApproxNet, config: Config, source: ModelFiles) -> None
     """Copy the source's weights. New classes and words come after its own, so tensors only grow."""
     card = source.card
     ungrown = MaskApproxNet(config.network, len(card.classes), len(Vocabulary(card.words)))
+    weights = pruned({name: torch.tensor(each) for name, each in source.weights.items()}, network)
     for (name, own), expected in zip(
         network.state_dict().items(), ungrown.state_dict().values(), strict=True
     ):
-        if (part := name.split(".")[0]) in config.restart:
+        if name.startswith(tuple(f"{part}." for part in config.restart)):
             continue
-        if name not in source.weights or source.weights[name].shape != expected.shape:
+        if name not in weights or weights[name].shape != expected.shape:
+            part = name.split(".")[0]
             raise SettingsError(
                 "--config",
                 f"its [network] gives the {part} another shape than in {card.name}",
@@ -67,4 +70,4 @@ def _inherit(network: MaskApproxNet, config: Config, source: ModelFiles) -> None
             )
         if own.shape[1:] != expected.shape[1:]:
             own.zero_()  # A new class, as an input, starts with no say.
-        own[tuple(map(slice, expected.shape))] = torch.tensor(source.weights[name])
+        own[tuple(map(slice, expected.shape))] = weights[name]

@@ -9,16 +9,19 @@ import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
 
 from terradiff.errors import SettingsError
-from terradiff.inference.model import load_model
+from terradiff.inference.model import Model, load_model
 from terradiff.inference.model_files import read_model
+from terradiff.inference.torch_backend import TorchBackend, network_of
 from terradiff.inference.vocabulary import Vocabulary
 from terradiff.network.net import MaskApproxNet
 from terradiff.progress import Progress, silent
+from terradiff.training.calibrating import calibrate
 from terradiff.training.caption_stage import CaptionStage
 from terradiff.training.checkpoints import OptimizerState, Position, load_checkpoint
 from terradiff.training.config import Config
 from terradiff.training.corpus import Corpus, open_corpus
 from terradiff.training.examples import Examples
+from terradiff.training.export import write_card
 from terradiff.training.loop import Trainer
 from terradiff.training.mask_stage import MaskStage
 from terradiff.training.plan import Request, plan_run, resumed_run
@@ -137,9 +140,20 @@ def _run_stages(trainer: Trainer, examples: Examples, optimizer: OptimizerState)
             features.fill(trainer.model(), trainer.progress, share)
         accelerator.wait_for_everyone()
         trainer.fit(stage, optimizer)
-    if accelerator.is_main_process and not trainer.folder.model.exists():
-        trainer.export(MaskStage.name)  # Neither stage had a step to take.
+    if accelerator.is_main_process:
+        if not trainer.folder.model.exists():
+            trainer.export(MaskStage.name)  # Neither stage had a step to take.
+        _calibrate(trainer, examples)
     _advance(trainer, FINISHED)
+
+
+def _calibrate(trainer: Trainer, examples: Examples) -> None:
+    """The exported model is the best one, which the network in hand need not be."""
+    files, device = read_model(trainer.folder.model), trainer.accelerator.device
+    card = trainer.record.card.model_copy(update={"steps": trainer.model().card.steps})
+    model = Model(card, TorchBackend(network_of(files).to(device)))
+    calibration = calibrate(model, examples.train, trainer.progress)
+    write_card(files.card.model_copy(update={"calibration": calibration}), trainer.folder.model)
 
 
 def _advance(trainer: Trainer, stage: str) -> None:

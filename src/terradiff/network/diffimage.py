@@ -1,0 +1,48 @@
+"""DiffImage's decoder: from the change encoding to each pixel's logits."""
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from terradiff.network.difference import LevelComparison
+from terradiff.network.layers import ResidualBlock
+
+RARE_CHANGE_LOGIT = -3.0
+"""Change covers a few percent of the ground, so untrained classes start there."""
+
+
+def _transposed(inputs: int, outputs: int) -> nn.Sequential:
+    convolution = nn.ConvTranspose2d(inputs, outputs, 2, 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def _logits(inputs: int, outputs: int) -> nn.Conv2d:
+    logits = nn.Conv2d(inputs, outputs, 1)
+    nn.init.constant_(logits.get_parameter("bias"), RARE_CHANGE_LOGIT)
+    return logits
+
+
+def plain_decoder(width: int, class_count: int) -> nn.Sequential:
+    """The paper's: two transposed convolutions, then a residual block."""
+    return nn.Sequential(
+        _transposed(width, width // 2),
+        _transposed(width // 2, width // 6),
+        ResidualBlock(width // 6),
+        _logits(width // 6, class_count),
+    )
+
+
+class EdgeDecoder(nn.Module):
+    """Refines at half resolution, where the backbone's stem still shows the edges of roofs."""
+
+    def __init__(self, width: int, stem_width: int, edge_width: int, class_count: int) -> None:
+        super().__init__()
+        self.enlarge = _transposed(width, edge_width)
+        self.edges = LevelComparison(stem_width, edge_width, shrink=1)
+        self.refine = ResidualBlock(edge_width)
+        self.logits = _logits(edge_width, 4 * class_count)
+
+    def forward(self, change: Tensor, stem: Tensor) -> Tensor:
+        """(N, width, H / 4, W / 4) and both dates' (2N, C, H / 2, W / 2) → (N, K, H, W)."""
+        forwards, backwards = self.edges(stem)
+        refined = self.refine(self.enlarge(change) + forwards + backwards)
+        return F.pixel_shuffle(self.logits(refined), 2)

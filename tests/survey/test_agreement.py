@@ -1,0 +1,61 @@
+import pytest
+
+from terradiff.inference.results import Caption
+from tests.survey.fakes import UNCHANGED, FakeModel, compare, picture
+
+WRONG_PLACE = "a house appears at the bottom right corner"
+WRONG_COUNT = "many houses are built"
+WRONG_WAY = "a house is removed"
+RIGHT = "a house appears at the top left corner"
+
+
+class Suggester(FakeModel):
+    """Offers the same beams for any tile, once it believes or is told that something changed."""
+
+    def __init__(self, *sentences, sees_change=True):
+        super().__init__(sees_change=sees_change)
+        self.sentences = sentences
+
+    def describe(self, detection, changed=None):
+        if self.sees_change if changed is None else changed:
+            return [Caption(sentence, changed=True) for sentence in self.sentences]
+        return [Caption(UNCHANGED, changed=False)]
+
+
+@pytest.fixture(params=[(32, 32), (100, 100)], ids=["one tile", "a scene"])
+def one_house(request):
+    return picture(request.param), picture(request.param, (1, 1, 6, 6))
+
+
+def test_the_first_beam_that_the_map_bears_out_is_the_caption(one_house):
+    model = Suggester(WRONG_PLACE, WRONG_COUNT, WRONG_WAY, RIGHT, "a house is built")
+    result = compare(*one_house, model)
+    assert (result.caption, result.summary["warnings"]) == (RIGHT, [])
+
+
+def test_a_mapped_building_overrules_a_verdict_of_no_change(one_house):
+    assert compare(*one_house, Suggester(RIGHT, sees_change=False)).caption == RIGHT
+
+
+def test_a_caption_that_still_disagrees_is_pointed_out(one_house):
+    result = compare(*one_house, Suggester(WRONG_PLACE, WRONG_COUNT))
+    assert result.caption == WRONG_PLACE
+    assert result.summary["warnings"] == [
+        "At 1 site (1) the caption counts or places buildings otherwise than the map."
+    ]
+
+
+def test_an_object_below_the_least_area_is_no_evidence(one_house):
+    model = Suggester(RIGHT, sees_change=False)
+    assert compare(*one_house, model, min_area=50).caption == UNCHANGED
+
+
+def test_a_road_needs_no_mapped_object():
+    bare = picture((32, 32))
+    assert compare(bare, bare, Suggester(RIGHT, "a road appears")).caption == "a road appears"
+
+
+def test_houses_that_the_map_lacks_are_not_reported():
+    bare = picture((32, 32))
+    result = compare(bare, bare, Suggester(RIGHT, WRONG_COUNT))
+    assert (result.caption, result.sites) == (UNCHANGED, ())
