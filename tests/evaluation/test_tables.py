@@ -28,9 +28,9 @@ def cells(text, label, separator):
 @pytest.mark.parametrize(("style", "separator"), [("markdown", "|"), ("latex", "&")])
 def test_a_table_has_a_row_for_the_system_and_the_baseline(style, separator):
     text = render(report([1, 1, 0, 0]), style)
-    expected = ["100.00", "66.67", "80.00", "66.67", "50.00", "100.00"]
+    expected = ["100.00", "66.67", "80.00", "66.67", "50.00", "100.00", "n/a"]
     assert cells(text, "System", separator) == expected
-    assert cells(text, "No change", separator) == ["0.00"] * 4 + ["8.33", "0.00"]
+    assert cells(text, "No change", separator) == ["0.00"] * 4 + ["8.33", "0.00", "n/a"]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from terradiff.imagery.raster import Box
 from terradiff.survey.windows import WINDOW_SIDE, box_around, plan_windows
 
-sides = st.integers(1, 3000) | st.sampled_from([639, 640, 641, 1152, 1153])
+sides = st.integers(1, 3000) | st.sampled_from([767, 768, 769, 1408, 1409])
 tiles = st.sampled_from([48, 128, 256, 1024])
 
 

@@ -5,6 +5,8 @@ dates are swapped, and draws the mask. Their difference changes sign, and gives 
 demolition is found as well as a construction, though the training data holds few.
 """
 
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -34,15 +36,20 @@ class LevelComparison(nn.Module):
         self.gap = nn.Conv2d(inputs, width, shrink, shrink, bias=False)
         self.norm = nn.BatchNorm2d(width)
 
-    def forward(self, dates: Tensor) -> tuple[Tensor, Tensor]:
-        """(2N, C, h, w), the earlier date first → the pair read forwards, and read backwards."""
-        before, after = dates.chunk(2)
+    def forward(self, before: Tensor, after: Tensor) -> tuple[Tensor, Tensor]:
+        """Two (N, C, h, w) maps → the pair read forwards, and read backwards."""
         gap = self.gap((after - before).abs())
-        as_first, as_second = self.dates(dates).chunk(2, dim=1)
-        before_as_second, after_as_second = as_second.chunk(2)
-        readings = as_first + torch.cat([after_as_second + gap, before_as_second + gap])
-        forwards, backwards = F.relu(self.norm(readings), inplace=True).chunk(2)
-        return forwards, backwards
+        # Splitting the weights is cheaper than splitting what they give.
+        as_first, as_second = (
+            partial(F.conv2d, weight=weight, stride=self.dates.stride)
+            for weight in self.dates.weight.chunk(2)
+        )
+        forwards = as_first(before) + (as_second(after) + gap)
+        backwards = as_first(after) + (as_second(before) + gap)
+        if self.norm.training:  # The two must share their statistics.
+            forwards, backwards = self.norm(torch.cat([forwards, backwards])).relu_().chunk(2)
+            return forwards, backwards
+        return self.norm(forwards).relu_(), self.norm(backwards).relu_()
 
 
 class DifferenceModule(nn.Module):
@@ -64,9 +71,11 @@ class DifferenceModule(nn.Module):
             nn.Conv2d(own, 1, 3, padding=1, bias=False) for own in config.difference_widths[-2:]
         )
 
-    def forward(self, levels: list[Tensor]) -> Difference:
-        """``levels`` holds four (2N, C, h, w) maps, finest first, the earlier date first."""
-        readings = [compare(level) for compare, level in zip(self.comparisons, levels, strict=True)]
+    def forward(self, levels: Sequence[Sequence[Tensor]]) -> Difference:
+        """``levels`` holds both dates' (N, C, h, w) maps at four levels, finest first."""
+        readings = [
+            compare(*level) for compare, level in zip(self.comparisons, levels, strict=True)
+        ]
         unordered = [forwards + backwards for forwards, backwards in readings]
 
         change = deepest = self.top(unordered[-1])

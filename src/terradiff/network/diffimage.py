@@ -41,8 +41,8 @@ class EdgeDecoder(nn.Module):
         self.refine = ResidualBlock(edge_width)
         self.logits = _logits(edge_width, 4 * class_count)
 
-    def forward(self, change: Tensor, stem: Tensor) -> Tensor:
-        """(N, width, H / 4, W / 4) and both dates' (2N, C, H / 2, W / 2) → (N, K, H, W)."""
-        forwards, backwards = self.edges(stem)
+    def forward(self, change: Tensor, before: Tensor, after: Tensor) -> Tensor:
+        """(N, width, H / 4, W / 4) and each date's stem, (N, C, H / 2, W / 2) → (N, K, H, W)."""
+        forwards, backwards = self.edges(before, after)
         refined = self.refine(self.enlarge(change) + forwards + backwards)
         return F.pixel_shuffle(self.logits(refined), 2)

@@ -62,15 +62,21 @@ class Encoder(nn.Module):
 
     def forward(self, before: Tensor, after: Tensor) -> Encoding:
         """Two normalised (N, 3, H, W) images, with H and W multiples of the tile."""
-        levels = self.backbone(torch.cat([before, after]))
+        levels = self._levels(before, after)
         difference = self.difference(levels)
         change = torch.cat([difference.deepest, F.avg_pool2d(difference.change, self.shrink)], 1)
         direction = F.avg_pool2d(difference.built.tanh(), self.shrink)
-        stem = levels[:1] if isinstance(self.diffimage, EdgeDecoder) else []
+        stem = levels[0] if isinstance(self.diffimage, EdgeDecoder) else []
         return Encoding(
             diffimage=self.diffimage(difference.change, *stem),
             built=enlarge(difference.built, CHANGE_STRIDE),
             tile_change=self.tile_change(change),
-            context=torch.cat([*levels[-1].chunk(2), change, direction], dim=1),
+            context=torch.cat([*levels[-1], change, direction], dim=1),
             topics=self.topics(change) if self.topics and self.training else None,
         )
+
+    def _levels(self, before: Tensor, after: Tensor) -> list[tuple[Tensor, ...]]:
+        if self.backbone.training:  # The dates must share batch norm's statistics.
+            return [level.chunk(2) for level in self.backbone(torch.cat([before, after]))]
+        # Apart they are never copied out of one batch, which saves time and memory.
+        return list(zip(self.backbone(before), self.backbone(after), strict=True))

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Any
@@ -49,19 +50,22 @@ class Job:
     def run_into(self, out: Path, overwrite: bool) -> Result:
         """Goes on from whatever an earlier run of the same job finished in ``out``."""
         # The writers' libraries are slow to load, and a result in memory needs none of them.
-        from terradiff.survey.outputs.writer import Writer, file_names
+        from terradiff.survey.outputs.writer import Writer, file_names, overview_png
 
         request = _request(self._run, file_names(self._scene, self._settings))
         with (
             self._crew() as crew,
             claim_folder(out, request, self._input_paths(), overwrite) as folder,
+            ThreadPoolExecutor(1) as aside,
         ):
             survey = Survey(
                 self._scanner, remembering(crew, folder.journal), self._settings.min_area
             )
             findings = survey.run(self._zones, self._progress)
             result = self._result(findings)
-            folder.publish(Writer(survey, findings, result, self._scene).write, self._progress)
+            overview = aside.submit(overview_png, result)
+            writer = Writer(survey, findings, result, self._scene, overview)
+            folder.publish(writer.write, self._progress)
         result.files = tuple(out / name for name in request.files)
         return result
 

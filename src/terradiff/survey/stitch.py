@@ -1,6 +1,5 @@
 """Joining the fragments that windows found into whole objects."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -44,21 +43,22 @@ def stitch(fragments: Sequence[Fragment]) -> list[Patch]:
 def _group_across_seams(fragments: Sequence[Fragment]) -> Iterable[list[Fragment]]:
     if not fragments:
         return []
-    # Imported here because it is slow to load, and a scene of one window has no seams.
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     outlines = shapely.from_wkb([fragment.outline for fragment in fragments])
     labels = np.array([fragment.label for fragment in fragments])
     pairs = shapely.STRtree(outlines).query(outlines)
     ones, others = pairs[:, (pairs[0] < pairs[1]) & (labels[pairs[0]] == labels[pairs[1]])]
     joined = shapely.relate_pattern(outlines[ones], outlines[others], SHARED_EDGE)
-    links = coo_array((joined[joined], (ones[joined], others[joined])), (len(fragments),) * 2)
 
-    groups = defaultdict(list)
-    for fragment, group in zip(fragments, connected_components(links, False)[1], strict=True):
-        groups[group].append(fragment)
-    return groups.values()
+    # Groups are tiny, and scipy's connected components take longer to import than this to run.
+    groups = [[index] for index in range(len(fragments))]
+    for one, other in zip(ones[joined].tolist(), others[joined].tolist(), strict=True):
+        smaller, larger = sorted((groups[one], groups[other]), key=len)
+        if smaller is not larger:
+            larger += smaller
+            for index in smaller:
+                groups[index] = larger
+    distinct = (group for index, group in enumerate(groups) if group[0] == index)
+    return [[fragments[index] for index in group] for group in distinct]
 
 
 def _join(fragments: Sequence[Fragment]) -> Patch:

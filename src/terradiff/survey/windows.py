@@ -11,8 +11,8 @@ from terradiff.errors import ImageError
 from terradiff.imagery.raster import Box
 from terradiff.imagery.scene import Scene
 
-WINDOW_SIDE = 640
-"""Pixels. Larger windows waste less on their overlap, but at 768 a large scene passes 1.5 GB."""
+WINDOW_SIDE = 768
+"""Pixels. Larger windows waste less on their overlap, but a large scene would pass 1.5 GB."""
 
 T = TypeVar("T")
 

@@ -1,11 +1,13 @@
 """Which files a result has, and what writes each."""
 
+import io
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 
 from terradiff.errors import SettingsError
-from terradiff.files import atomic_path, write_json
+from terradiff.files import write_bytes, write_json
 from terradiff.imagery.scene import Scene
 from terradiff.review.report import write_report
 from terradiff.survey.outputs import rasters, vectors
@@ -42,6 +44,8 @@ class Writer:
     findings: Findings
     result: Result
     scene: Scene
+    overview: Future[bytes]
+    """From `overview_png`, which can run beside the other writers."""
 
     def write(self, path: Path) -> None:
         """Write one of ``file_names``, whole or not at all."""
@@ -55,12 +59,14 @@ class Writer:
             "changes.gpkg": lambda: vectors.write_geopackage(path, list(layers.values())),
             ".geojson": lambda: vectors.write_geojson(path, layers[path.stem]),
             ".csv": lambda: vectors.write_csv(path, layers[path.stem]),
-            "overview.png": lambda: self._write_overview(path),
+            "overview.png": lambda: write_bytes(path, self.overview.result()),
             "report.html": lambda: write_report(path, findings, result.summary, self.scene),
             "summary.json": lambda: write_json(path, result.summary),
         }
         writers[path.name if path.name in writers else path.suffix]()
 
-    def _write_overview(self, path: Path) -> None:
-        with atomic_path(path) as scratch:
-            self.result.overview().save(scratch, compress_level=3)
+
+def overview_png(result: Result) -> bytes:
+    encoded = io.BytesIO()
+    result.overview().save(encoded, "PNG", compress_level=3)
+    return encoded.getvalue()
