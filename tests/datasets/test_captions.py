@@ -2,15 +2,15 @@ import json
 
 import pytest
 
-from terradiff.datasets.captions import References, read_references
+from terradiff.datasets.captions import References, list_references
 from terradiff.errors import DatasetError
 from tests.datasets.builders import write_levir_cc
 
 HOUSE, ROAD, SAME = ("a", "house", "appears"), ("a", "road", "a", "shed"), ("no", "change")
-EXPECTED = {
-    "one.png": References("one.png", (HOUSE, ROAD), True, None),
-    "two.png": References("two.png", (SAME,), False, None),
-}
+EXPECTED = [
+    References("one.png", (HOUSE, ROAD), True, None),
+    References("two.png", (SAME,), False, None),
+]
 CLEAN = 'filename,caption\none.png,A house appears.\none.png,"a road, a shed"\ntwo.png,No change\n'
 TABLES = {
     "clean": CLEAN,
@@ -37,20 +37,21 @@ def written(tmp_path, name, text, encoding="utf-8"):
 
 @pytest.mark.parametrize("form", TABLES)
 def test_spreadsheet_forms_read_alike(tmp_path, form):
-    assert read_references(written(tmp_path, "captions.csv", TABLES[form])) == EXPECTED
+    assert list_references(written(tmp_path, "captions.csv", TABLES[form])) == EXPECTED
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_encodings_read_alike(tmp_path, encoding):
     text = "filename;caption\nforêt.png;Un bâtiment a été construit près de la forêt à côté\n"
-    references = read_references(written(tmp_path, "captions.csv", text, encoding))
-    assert references["forêt.png"].captions[0][1:4] == ("bâtiment", "a", "été")
+    references = list_references(written(tmp_path, "captions.csv", text, encoding))
+    assert references[0].name == "forêt.png"
+    assert references[0].captions[0][1:4] == ("bâtiment", "a", "été")
 
 
 def test_a_changed_column_overrules_the_words(tmp_path):
     text = "file,caption,changed\na,rien ne change,FALSE\nb,no change,1.00\nc,a house,\n"
-    references = read_references(written(tmp_path, "captions.csv", text))
-    assert [each.changed for each in references.values()] == [False, True, True]
+    references = list_references(written(tmp_path, "captions.csv", text))
+    assert [each.changed for each in references] == [False, True, True]
 
 
 @pytest.mark.parametrize(
@@ -67,28 +68,27 @@ def test_a_changed_column_overrules_the_words(tmp_path):
 )
 def test_a_wrong_table_is_refused(tmp_path, text, cause):
     with pytest.raises(DatasetError, match=rf"captions\.csv.*{cause}"):
-        read_references(written(tmp_path, "captions.csv", text))
+        list_references(written(tmp_path, "captions.csv", text))
 
 
 @pytest.mark.parametrize("changeflag", [True, False])
 def test_levir_json_by_split(tmp_path, changeflag):
     path = write_levir_cc(tmp_path, count=2, changeflag=changeflag) / "LevirCCcaptions.json"
-    val = read_references(path, "val")
-    assert {name: each.changed for name, each in val.items()} == {
+    listed = list_references(path)
+    assert [each.split for each in listed] == ["train"] * 2 + ["val"] * 2
+    assert {each.name: each.changed for each in listed[2:]} == {
         "val_000000.png": True,
         "val_000001.png": False,
     }
-    assert val["val_000001.png"].captions[0] == ("there", "is", "no", "difference")
-    assert [each.split for each in read_references(path).values()] == ["train"] * 2 + ["val"] * 2
-    with pytest.raises(DatasetError, match=r"no split 'test'.*train, val"):
-        read_references(path, "test")
+    assert listed[3].captions[0] == ("there", "is", "no", "difference")
 
 
-def test_a_name_in_two_splits_needs_the_split(tmp_path):
+def test_two_splits_may_use_one_name(tmp_path):
     path = written(tmp_path, "c.csv", "name,split,caption\n1,train,a house\n1,Validation,no change")
-    assert read_references(path, "val")["1"].captions == (SAME,)
-    with pytest.raises(DatasetError, match="lists 1 in two splits"):
-        read_references(path)
+    assert [(each.split, each.changed) for each in list_references(path)] == [
+        ("train", True),
+        ("val", False),
+    ]
 
 
 def test_coco_annotations_go_by_file_name_or_else_by_id(tmp_path):
@@ -101,7 +101,7 @@ def test_coco_annotations_go_by_file_name_or_else_by_id(tmp_path):
         ],
     }
     path = written(tmp_path, "coco.json", json.dumps(document), "utf-8-sig")
-    assert read_references(path) == EXPECTED
+    assert list_references(path) == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -115,12 +115,12 @@ def test_coco_annotations_go_by_file_name_or_else_by_id(tmp_path):
 )
 def test_wrong_json_is_refused(tmp_path, text, cause):
     with pytest.raises(DatasetError, match=rf"captions\.json: .*{cause}"):
-        read_references(written(tmp_path, "captions.json", text))
+        list_references(written(tmp_path, "captions.json", text))
 
 
 def test_a_missing_or_binary_file_is_refused(tmp_path):
     with pytest.raises(DatasetError, match="cannot be read"):
-        read_references(tmp_path / "absent.json")
+        list_references(tmp_path / "absent.json")
     (tmp_path / "book.xlsx").write_bytes(b"PK\x03\x04" + bytes(range(256)) * 4)
     with pytest.raises(DatasetError, match="not a text file"):
-        read_references(tmp_path / "book.xlsx")
+        list_references(tmp_path / "book.xlsx")

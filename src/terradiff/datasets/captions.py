@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from terradiff.datasets.names import file_name, in_split_order, pair_key, split_name
+from terradiff.datasets.names import file_name, pair_key, split_name
 from terradiff.datasets.spreadsheet import read_caption_rows
 from terradiff.datasets.text import faults, read_bytes
 from terradiff.datasets.words import claims_change, tokenize
@@ -24,23 +24,6 @@ class References:
     changed: bool
     """The file's own flag; without one, whether at least half the captions claim a change."""
     split: str | None
-
-
-def read_references(path: Path, split: str | None = None) -> dict[str, References]:
-    """Each pair's references by file name. A pair that is in no split counts as in any."""
-    listed = list_references(path)
-    if split is not None:
-        splits = in_split_order(each.split for each in listed if each.split)
-        listed = [each for each in listed if each.split in (None, split_name(split))]
-        if not listed:
-            raise DatasetError(path, f"has no split {split!r}", f"choose from {', '.join(splits)}")
-    by_name: dict[str, References] = {}
-    for references in listed:
-        if by_name.setdefault(references.name, references) is not references:
-            raise DatasetError(
-                path, f"lists {references.name} in two splits", "choose one with --split"
-            )
-    return by_name
 
 
 def list_references(path: Path) -> list[References]:

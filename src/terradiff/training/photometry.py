@@ -11,13 +11,15 @@ from terradiff.arrays import Rgb
 def relit(image: Rgb, random: np.random.Generator) -> Rgb:
     """The same ground from another camera on another day. Black, the unobserved, stays black."""
     changed = _resharpened(Image.fromarray(_recoloured(image, random)), random)
-    return np.asarray(changed) * image.any(axis=2, keepdims=True)
+    # NumPy reduces an axis of three far more slowly than it combines three planes.
+    observed = (image[..., :1] | image[..., 1:2] | image[..., 2:]) > 0
+    return np.asarray(changed) * observed
 
 
 def _recoloured(image: Rgb, random: np.random.Generator) -> Rgb:
     strength = random.uniform(0, 1)
     colours = image.astype(np.float32) / 255
-    grey = colours.mean(axis=2, keepdims=True)
+    grey = (colours[..., :1] + colours[..., 1:2] + colours[..., 2:]) / 3
     saturation = 0 if random.random() < 0.03 else 1 + strength * random.uniform(-0.6, 0.5)
     colours = (grey + saturation * (colours - grey)).clip(0, 1)
     colours **= np.exp(strength * random.uniform(-0.55, 0.55))

@@ -1,0 +1,76 @@
+"""Where the time of a step of mask training goes, in milliseconds for each pair.
+
+    python benchmarks/training_step.py SCENES --gsd 1
+
+``SCENES`` is any dataset with masks. One row is the default preset, and one the stage of the recipe
+that makes the bundled model's masks. The weights are random, which takes as long as any others.
+"""
+
+import argparse
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+import torch
+from torch.utils.data import default_collate
+
+from terradiff.network.net import MaskApproxNet
+from terradiff.progress import silent
+from terradiff.training.config import Config, resolve_config
+from terradiff.training.corpus import open_corpus
+from terradiff.training.examples import Examples
+from terradiff.training.mask_stage import MaskStage
+from terradiff.training.optimizer import build_optimizer
+from terradiff.training.preparation import Preparation
+
+SETTINGS = {
+    "The default preset": None,
+    "The recipe's second stage": Path(__file__).parents[1] / "recipe" / "2-masks.toml",
+}
+PAIRS = 20
+STEPS = 6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("scenes", type=Path)
+    parser.add_argument("--gsd", type=float, default=0.5)
+    arguments = parser.parse_args()
+    corpus = open_corpus([arguments.scenes])
+    corpus, classes = replace(corpus, train=corpus.train[:PAIRS], val=[]), tuple(corpus.classes())
+
+    print("| Milliseconds a pair | Data | Forward | Backward | Optimiser |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        preparation = Preparation(arguments.gsd, 1.0, classes, labeller=None)
+        examples = preparation.examples(corpus, Path(scratch), silent)
+        for name, file in SETTINGS.items():
+            parts = step_times(resolve_config("default", file, None), examples, len(classes))
+            print(f"| {name} | {' | '.join(f'{part:.0f}' for part in parts)} |", flush=True)
+
+
+def step_times(config: Config, examples: Examples, class_count: int) -> np.ndarray:
+    network = MaskApproxNet(config.network, class_count, 1).to(memory_format=torch.channels_last)
+    stage, size = MaskStage(network, config, examples), config.masks.batch
+    objective = stage.objective().train()
+    optimizer = build_optimizer(objective, stage.config, stage.backbone_rate)
+    rows = []
+    for step in range(STEPS):
+        times = [perf_counter()]
+        batch = default_collate([stage[step * size + index] for index in range(size)])
+        times.append(perf_counter())
+        loss = sum(objective(batch).values())
+        times.append(perf_counter())
+        loss.backward()
+        times.append(perf_counter())
+        optimizer.step()
+        optimizer.zero_grad()
+        rows.append(np.diff([*times, perf_counter()]))
+    return 1000 * np.median(rows, axis=0) / size
+
+
+if __name__ == "__main__":
+    main()
