@@ -37,6 +37,15 @@ def test_a_mapped_building_overrules_a_verdict_of_no_change(one_house):
     assert compare(*one_house, Suggester(RIGHT, sees_change=False)).caption == RIGHT
 
 
+def test_the_decoder_may_deny_a_small_object_and_the_result_says_so():
+    pair = picture((32, 32)), picture((32, 32), (1, 1, 4, 5))
+    result = compare(*pair, Suggester(RIGHT, sees_change=False))
+    assert result.caption == UNCHANGED
+    assert result.summary["warnings"] == [
+        "At 1 site the caption disagrees with the map: it sees no change."
+    ]
+
+
 def test_a_caption_that_still_disagrees_is_pointed_out(one_house):
     result = compare(*one_house, Suggester(WRONG_PLACE, WRONG_COUNT))
     assert result.caption == WRONG_PLACE

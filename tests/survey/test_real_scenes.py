@@ -122,4 +122,4 @@ def test_one_tile_gets_exactly_the_models_own_mask_and_caption(model, mosaics, r
     result = model.compare(before, after, gsd=1, min_area=0, align=False)
     assert detection.labels.any()
     assert np.array_equal(result.mask, detection.labels)
-    assert result.caption in [each.text for each in network.describe(detection, changed=True)]
+    assert result.caption in [each.text for each in network.describe(detection)]

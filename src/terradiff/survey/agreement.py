@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 from shapely import Polygon
 
 from terradiff.imagery.raster import Box
@@ -13,6 +14,11 @@ from terradiff.inference.results import Caption, Detection
 from terradiff.metrics.claims import KIND_OF, read_claims
 from terradiff.metrics.facts import Evidence, contradictions, read_evidence
 from terradiff.survey.outlines import paint
+from terradiff.survey.windows import outline_of
+
+UNDENIABLE_SHARE = 0.02
+"""Mapped change on this share of a tile, two houses or so, settles that something changed. Where
+the decoder denies less, it is more often right than the map."""
 
 
 class Mapped(NamedTuple):
@@ -30,6 +36,14 @@ class Subject:
     tile: Box
     objects: Sequence[Mapped] = field(default=(), repr=False)
 
+    @property
+    def mapped_share(self) -> float:
+        tile = outline_of(self.tile)
+        return (
+            shapely.area(shapely.intersection([each.outline for each in self.objects], tile)).sum()
+            / tile.area
+        )
+
     def evidence(self, classes: Sequence[str]) -> Evidence:
         regions = paint([each.outline for each in self.objects], self.tile)
         labels = np.array([0, *(each.label for each in self.objects)], np.uint8)[regions]
@@ -42,12 +56,11 @@ class Subject:
 
 
 def agreeing_caption(model: Model, found: Detection, subject: Subject) -> Caption:
-    """The likeliest sentence that does not contradict the map; failing that, one marked so.
-
-    The map outranks the decoder on whether a building changed, and on nothing else.
-    """
+    """The likeliest sentence that does not contradict the map; failing that, one marked so."""
     evidence = subject.evidence(model.card.classes)
-    captions = model.describe(found, changed=evidence.noticeable or None)
+    captions = model.describe(
+        found, changed=True if subject.mapped_share >= UNDENIABLE_SHARE else None
+    )
     for caption in captions:
         if not contradictions(read_claims(tuple(caption.text.split()), caption.changed), evidence):
             return caption
