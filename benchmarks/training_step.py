@@ -2,8 +2,8 @@
 
     python benchmarks/training_step.py SCENES --gsd 1
 
-``SCENES`` is any dataset with masks. One row is the default preset, and one the stage of the recipe
-that makes the bundled model's masks. The weights are random, which takes as long as any others.
+``SCENES`` is any dataset with masks. One row is the default preset, and one the longest stage of
+the bundled model's recipe. The weights are random, which takes as long as any others.
 """
 
 import argparse

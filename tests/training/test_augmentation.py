@@ -5,6 +5,7 @@ import pytest
 
 from terradiff.datasets.pairs import Pair
 from terradiff.training import augmentation
+from terradiff.training.car_parks import with_car_park
 from terradiff.training.examples import Example
 from terradiff.training.mosaics import ChangeIndex
 
@@ -37,3 +38,15 @@ def test_a_new_roof_on_a_standing_building_is_no_change(tmp_path):
     assert np.array_equal(reroofed.before, crop.after)
     assert np.array_equal((reroofed.after != reroofed.before).any(axis=2), crop.labels)
     assert not reroofed.labels.any()
+
+
+@pytest.mark.parametrize("side", [32, 128])
+def test_a_car_park_covers_both_dates_but_no_changed_building(tmp_path, side):
+    crop = example_with(tmp_path, (side // 2, side // 2)).crop(0, 0, side)
+    parked = with_car_park(crop, np.random.default_rng(0))
+    earlier = (parked.before != crop.before).any(axis=2)
+    later = (parked.after != crop.after).any(axis=2)
+    assert (earlier & later).mean() > 0.02
+    assert not (earlier | later)[crop.labels > 0].any()
+    assert np.array_equal(parked.labels, crop.labels)
+    assert parked.after.min() > 0  # Black would mean unobserved.

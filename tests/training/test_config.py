@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import torch
 
+from terradiff.inference.model_files import read_model
 from terradiff.network.net import MaskApproxNet
 from terradiff.training.config import resolve_config
 from tests.tiny import random_network
@@ -39,3 +42,12 @@ def test_fine_tuning_takes_the_models_shape_and_a_lower_rate():
     tuned, preset = resolve_config("default", None, card), resolve_config("default", None, None)
     assert tuned.network == network.config
     assert tuned.masks.learning_rate == preset.masks.learning_rate / 4
+
+
+def test_each_stage_of_the_recipe_is_valid_and_ends_in_the_bundled_shape():
+    card, files = None, sorted((Path(__file__).parents[2] / "recipe").glob("*.toml"))
+    bundled = read_model(None).card
+    for file in files:
+        network = resolve_config("default", file, card).network
+        card = bundled.model_copy(update={"network": network.model_dump(mode="json")})
+    assert card == bundled

@@ -146,7 +146,7 @@ def test_fine_tuning_adds_classes_and_words_and_keeps_what_was_learned(
 
     assert new.card.classes == (*old.card.classes, "road")
     assert new.card.words == (*old.card.words, "beside", "road")
-    assert "Academic use only" in new.card.terms
+    assert new.card.terms.count("Academic use only") == 1
     for name, tensor in old.weights.items():
         if "reader.project.0" not in name:  # Its statistics follow the new data.
             kept = new.weights[name][tuple(map(slice, tensor.shape))]

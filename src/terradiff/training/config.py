@@ -50,6 +50,8 @@ class MaskConfig(StageConfig):
     """Parts that do not learn, by their names in the network."""
     mosaics: float = Field(default=0.0, ge=0, le=1)
     """The share of uncaptioned samples that are pieced together from four crops of changes."""
+    car_parks: float = Field(default=0.0, ge=0, le=1)
+    """The share of the other samples over which a drawn car park is laid."""
     denoised_share: float = Field(default=1.0, gt=0, le=1)
     """The share of each batch that the denoiser also learns from."""
 
@@ -127,7 +129,7 @@ PRESETS: dict[str, Settings] = {
             "epochs": 8,
             "batch": 32,
             "learning_rate": 1e-2,
-            "weight_decay": 0.1,
+            "weight_decay": 0.8,
             "consensus": True,
         },
     },

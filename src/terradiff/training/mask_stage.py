@@ -14,6 +14,7 @@ from terradiff.metrics.masks import change_f1, confusion
 from terradiff.network.encoder import TOPICS
 from terradiff.network.net import MaskApproxNet
 from terradiff.training import augmentation
+from terradiff.training.car_parks import with_car_park
 from terradiff.training.config import Config
 from terradiff.training.detecting import detections
 from terradiff.training.examples import Crop, Example, Examples, tiles_of
@@ -29,7 +30,7 @@ from terradiff.training.stage import (
 )
 
 # The share of samples that gets each augmentation.
-UNCHANGED, PASTED, REPAINTED, MISALIGNED, RELIT, SWAPPED = 0.04, 0.15, 0.06, 0.3, 0.55, 0.5
+UNCHANGED, PASTED, REPAINTED, MISALIGNED, RELIT, SWAPPED = 0.04, 0.15, 0.06, 0.3, 0.7, 0.5
 
 
 class MaskStage(Stage):
@@ -93,6 +94,8 @@ class MaskStage(Stage):
             crop, told = augmentation.with_pasted(crop, source, random), None
         elif random.random() < REPAINTED:
             crop = augmentation.repainted(crop, random)
+        elif not is_mosaic and random.random() < self._settings.masks.car_parks:
+            crop, told = with_car_park(crop, random), None
 
         if random.random() < MISALIGNED:
             crop = augmentation.misaligned(crop, random)

@@ -24,9 +24,9 @@ def _recoloured(image: Rgb, random: np.random.Generator) -> Rgb:
     colours = (grey + saturation * (colours - grey)).clip(0, 1)
     colours **= np.exp(strength * random.uniform(-0.55, 0.55))
     colours *= np.exp(strength * (random.uniform(-0.3, 0.3) + random.uniform(-0.12, 0.12, 3)))
-    if random.random() < 0.3:
+    if random.random() < 0.45:
         airlight = random.uniform(0.55, 0.9) + random.uniform(-0.06, 0.06, 3)
-        colours += random.uniform(0, 0.5) * (airlight - colours)
+        colours += random.uniform(0, 0.55) * (airlight - colours)
     return (colours.clip(0, 1) * 255).round().astype(np.uint8)
 
 

@@ -39,7 +39,9 @@ def plan_run(request: Request, corpus: Corpus) -> RunRecord:
     # A model that predicts the missing masks passes on its classes and its terms too.
     parent = source or (read_model(None).card if corpus.lacks_masks else None)
     classes = without_repeats([*(parent.classes if parent else ()), *corpus.classes()])
-    terms = without_repeats([parent.terms if parent else "", *(d.terms for d in corpus.datasets)])
+    inherited = parent.terms if parent else ""
+    added = (dataset.terms for dataset in corpus.datasets if dataset.terms not in inherited)
+    terms = without_repeats([inherited, *added])
     words = [*source.words] if source and config.inherits("captioner", source) else []
     if config.captions.epochs:
         words += _new_words(corpus, config)
