@@ -31,7 +31,7 @@ def test_a_missing_file_is_named(copy):
 
 
 def test_a_newer_format_asks_for_an_upgrade(copy):
-    (copy / CARD).write_text(json.dumps({"format_version": 2}))
+    (copy / CARD).write_text(json.dumps({"format_version": 99}))
     with pytest.raises(ModelError, match="Upgrade terradiff"):
         read_model(copy)
 

@@ -14,6 +14,7 @@ from terradiff import ImageError, ModelError, SettingsError
 from terradiff.imagery.raster import Box
 from terradiff.imagery.scene import open_scene
 from terradiff.inference.model import load_model
+from terradiff.survey.agreement import Subject
 from terradiff.survey.crews import assignment, processes
 from terradiff.survey.crews.assignment import Assignment, ModelSource, perform
 from terradiff.survey.crews.crew import BATCHES_PER_WORKER, submitted
@@ -78,16 +79,16 @@ def order(trial, tmp_path):
 def test_a_worker_loads_the_model_once(order, monkeypatch):
     loads = []
     monkeypatch.setattr(assignment, "load_model", lambda *a: loads.append(a) or load_model(*a))
-    answers = [perform(order.with_threads(5), Scanner.describe, [TILE]) for _ in range(3)]
+    answers = [perform(order.with_threads(5), Scanner.describe, [Subject(TILE)]) for _ in range(3)]
     assert (len(loads), len(set(answers))) == (1, 1)
 
 
 def test_a_worker_refuses_another_image_of_the_same_size(order):
     write_geotiff(order.images[1], picture((160, 160)))
     with pytest.raises(ImageError, match=r"differ from the images .* \(worker on "):
-        perform(order, Scanner.describe, [TILE])
+        perform(order, Scanner.describe, [Subject(TILE)])
 
 
 def test_a_worker_refuses_other_weights(order):
     with pytest.raises(ModelError, match="has other weights"):
-        perform(replace(order, model_sha256="0" * 64), Scanner.describe, [TILE])
+        perform(replace(order, model_sha256="0" * 64), Scanner.describe, [Subject(TILE)])
