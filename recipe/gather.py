@@ -6,54 +6,56 @@ docs/development.md says what ``DATA`` holds. ``PAIRS`` has LEVIR's captioned pa
 """
 
 import argparse
+import csv
+import json
+import re
 from collections import defaultdict
 from itertools import combinations
 from pathlib import Path
 
+from terradiff.datasets.dataset import LEVIR_TERMS
 from terradiff.files import atomic_folder
 
-# For each set: metres per pixel, the numbers of the images that are held out, and the terms.
+MASSACHUSETTS = (
+    "Massachusetts Buildings and Roads (Mnih, 2013; MassGIS; OpenStreetMap contributors): "
+    "terms not checked."
+)
+# For each set: metres per pixel, the names of the images that are held out, and the terms.
 FOOTPRINTS = {
+    "pardubice": (
+        0.47,
+        r"x[89]_.*",
+        "Pardubice (ČÚZK; OpenStreetMap contributors): CC BY 4.0 and ODbL.",
+    ),
     "world": (
-        0.5,
-        range(944, 994),
+        0.35,
+        r"09(4[4-9]|[5-9].)",
         "Buildings Instance Segmentation (Roboflow Universe Projects, 2023): CC BY 4.0; "
         "the imagery's origin is not stated.",
     ),
-    "boston": (
-        1.0,
-        range(29, 31),
-        "Massachusetts Buildings and Roads (Mnih, 2013; MassGIS; OpenStreetMap contributors): "
-        "terms not checked.",
-    ),
-    "boston-roads": (
-        1.0,
-        range(68, 76),
-        "Massachusetts Buildings and Roads (Mnih, 2013; MassGIS; OpenStreetMap contributors): "
-        "terms not checked.",
-    ),
+    "boston": (1.0, r"00(29|30)", MASSACHUSETTS),
+    "boston-roads": (1.0, r"00(6[89]|7.)", MASSACHUSETTS),
     "drone": (
         0.5,
-        range(1, 3),
+        r"000[12]",
         "HOT's fAIr samples and Open Cities AI (OpenAerialMap and OpenStreetMap contributors): "
         "terms not checked, believed CC BY 4.0 and ODbL.",
     ),
-    "city-roads": (
-        0.5,
-        range(91, 101),
-        "Road segmentation course data (ETH Zurich and EPFL): Google's imagery.",
-    ),
-    "dubai-roads": (
-        0.8,
-        range(11, 16),
-        "Dubai imagery (Humans in the Loop, with MBRSC): terms not checked, believed CC0.",
-    ),
+    "cologne": (0.4, r"", "Cologne (Geobasis NRW): Data licence Germany, Zero 2.0."),
 }
-NAIP_TERMS = "Also trained on USDA NAIP imagery, as cut by Ventura et al. (2024), CC BY 4.0."
+NAIP_TERMS = "USDA NAIP, as cut by Ventura et al. (2024): CC BY 4.0."
 NAIP_CHANGED = {"claremont": {6, 14, 15, 16, 17}, "long_beach": {6, 25}}
 """Places in which a model that looked at both images saw building work."""
 NAIP_HELD_OUT = 10
 """One place in this many."""
+
+
+def tunes(scene: str) -> bool:
+    """Whether a LEVIR val scene is of the half that chooses checkpoints and fits the confidence.
+
+    The other half is only reported on.
+    """
+    return int(scene.removeprefix("val_")) % 4 == 1
 
 
 def link(source: Path, target: Path) -> None:
@@ -64,10 +66,10 @@ def link(source: Path, target: Path) -> None:
 def gather_footprints(data: Path, out: Path) -> None:
     for name, (gsd, held_out, terms) in FOOTPRINTS.items():
         for file in (data / "footprints" / name).glob("*/*"):
-            split = "val" if int(file.stem) in held_out else "train"
+            split = "val" if re.fullmatch(held_out, file.stem) else "train"
             link(file, out / name / split / file.parent.name / file.name)
         (out / name / "dataset.toml").write_text(f"gsd = {gsd}\n")
-        (out / name / "TERMS.txt").write_text(terms)
+        (out / name / "TERMS.txt").write_text(terms, "utf-8")
 
 
 def gather_naip(data: Path, out: Path) -> None:
@@ -86,16 +88,29 @@ def gather_naip(data: Path, out: Path) -> None:
     (out / "naip" / "TERMS.txt").write_text(NAIP_TERMS)
 
 
-def gather_levir(data: Path, pairs: Path, out: Path) -> None:
-    sets = {
-        "pairs": (pairs, 1),
-        "scenes": (data / "levir/scenes", 1),
-        "levir-50cm": (data / "levir-50cm", 0.5),
-    }
-    for name, (folder, gsd) in sets.items():
-        for entry in folder.iterdir():
-            link(entry, out / name / entry.name)
+def gather_scenes(data: Path, out: Path) -> None:
+    for name, folder, gsd in (("levir-1m", "levir/scenes", 1), ("levir-50cm", "levir-50cm", 0.5)):
+        for file in (data / folder).glob("*/*/*"):
+            split = file.parents[1].name
+            split = "test" if split == "val" and not tunes(file.stem) else split
+            link(file, out / name / split / file.parent.name / file.name)
         (out / name / "dataset.toml").write_text(f'gsd = {gsd}\ndirection = "built"\n')
+        (out / name / "TERMS.txt").write_text(LEVIR_TERMS)
+
+
+def gather_pairs(data: Path, pairs: Path, out: Path) -> None:
+    with (data / "levir/pairs.csv").open() as table:
+        scenes = {row["filename"]: row["scene"] for row in csv.DictReader(table)}
+    entries = json.loads((pairs / "LevirCCcaptions.json").read_text())["images"]
+    for entry in entries:
+        name, split = entry["filename"], entry["split"]
+        if split == "val" and not tunes(scenes[name]):
+            entry["split"] = entry["filepath"] = "test"
+        for layer in ("A", "B", "label"):
+            target = out / "pairs/images" / entry["split"] / layer / name
+            link(pairs / "images" / split / layer / name, target)
+    (out / "pairs/LevirCCcaptions.json").write_text(json.dumps({"images": entries}))
+    (out / "pairs/dataset.toml").write_text('gsd = 1\ndirection = "built"\n')
 
 
 def main() -> None:
@@ -108,7 +123,8 @@ def main() -> None:
     if arguments.out.exists():
         parser.error(f"{arguments.out} exists; choose a new folder")
     with atomic_folder(arguments.out) as out:
-        gather_levir(arguments.data, arguments.pairs, out)
+        gather_scenes(arguments.data, out)
+        gather_pairs(arguments.data, arguments.pairs, out)
         gather_footprints(arguments.data, out)
         gather_naip(arguments.data, out)
 

@@ -182,7 +182,7 @@ def sample_masks(
     sampler: Callable[..., Tensor] = ddim,
 ) -> Tensor:
     """Run the reverse process from pure noise: each class's probability, (N, K, H, W)."""
-    card, pairs = network.card, network.encode(before, after)
+    card, pairs = network.card, network.compare_images(before, after)
     if not 0 < steps <= (most := card.schedule.timesteps):
         raise SettingsError("steps", f"{steps} is out of range", f"give 1 to {most}")
 

@@ -79,7 +79,7 @@ def test_one_seed_gives_one_output_at_any_batch_size(tiny_model, open_model):
     model, sampling = open_model(tiny_model), Sampling(steps=4, seed=5)
     befores, afters = zip(*(pair(32, 32, seed) for seed in range(3)), strict=True)
     origins = [(0, 0), (32, 0), (640, 96)]
-    together = model.detect_batch(befores, afters, sampling, origins)
+    together = model.compare(model.encode(befores), model.encode(afters), sampling, origins)
     for before, after, origin, batched in zip(befores, afters, origins, together, strict=True):
         alone = model.detect(before, after, sampling, origin)
         np.testing.assert_allclose(alone.probability, batched.probability, atol=1e-5)

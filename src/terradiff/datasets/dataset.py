@@ -34,7 +34,7 @@ from terradiff.text import read_text
 
 MASKS_SEARCHED_FOR_ROADS = 100
 
-_LEVIR_TERMS = (
+LEVIR_TERMS = (
     "Academic use only, no commercial use; Google Earth's terms apply to the imagery. "
     "Credit: LEVIR-CD (Chen and Shi, 2020) and LEVIR-CC (Liu et al., 2022)."
 )
@@ -109,7 +109,7 @@ class Dataset:
         """The terms of use, which pass to a model trained on the data. Empty if unknown."""
         if path := child(self.root, "terms.txt"):
             return "\n".join(read_text(path).strip().splitlines())
-        return _LEVIR_TERMS if self._is_levir else ""
+        return LEVIR_TERMS if self._is_levir else ""
 
     @cached_property
     def caveat(self) -> str:

@@ -52,7 +52,9 @@ def draw_denoising(before: Path, after: Path, out: Path, options: Options) -> st
             states.append((f"Noisy mask, t = {timestep}", _grey(0.5 + noisy[0].max(0) / scale)))
             estimates.append(("Its estimate", _grey(probabilities[0].sum(0))))
 
-    found = model.detect_batch([pair.before], [pair.after], sampling, [(0, 0)], watch)[0]
+    found = model.compare(
+        model.encode([pair.before]), model.encode([pair.after]), sampling, [(0, 0)], watch
+    )[0]
     caption = model.describe(found)[0].text
     top = [("Before", pair.before), ("After", pair.after), ("DiffImage", _grey(diffimage))]
     rows = [[*top, ("Sampled mask", _grey(found.labels > 0))], states, estimates]

@@ -8,11 +8,15 @@ from numpy.typing import NDArray
 
 from terradiff.arrays import Floats, Integers
 
-Call = Literal["encode", "denoise", "remember", "next_token"]
+Call = Literal["encode", "compare", "denoise", "remember", "next_token"]
 """A method of ``MaskApproxNet``, and the ONNX graph of the same name."""
 
 
-class Encoded(NamedTuple):
+EncodedDate = tuple[NDArray[Any], ...]
+"""N windows of one date: their 8-bit (N, H, W, 3) pixels, then what the network made of them."""
+
+
+class Compared(NamedTuple):
     """N pairs of H × W pixels with K change classes; the deepest feature grid is h × w."""
 
     diffimage: Floats
@@ -28,7 +32,7 @@ class Encoded(NamedTuple):
     context: Floats
     """(N, C, h, w): the first part of the caption decoder's features."""
     cover: Floats | None = None
-    """(N, 2, 3, H, W): each date's probabilities of building, core and road."""
+    """(N, 2, layers, H, W): each date's probabilities, as in ``Detection.cover``."""
 
 
 class Denoised(NamedTuple):
@@ -59,11 +63,14 @@ class Backend(ABC):
     def run(self, call: Call, *inputs: NDArray[Any]) -> dict[str, Floats]:
         """The call's outputs by name."""
 
-    def encode(self, before: NDArray[np.uint8], after: NDArray[np.uint8]) -> Encoded:
-        """Two (N, H, W, 3) stacks, with H and W multiples of the tile."""
-        return Encoded(**self.run("encode", before, after))
+    def encode(self, images: NDArray[np.uint8]) -> EncodedDate:
+        """(N, H, W, 3), with H and W multiples of the tile."""
+        return images, *self.run("encode", images).values()
 
-    def denoise(self, noisy: Floats, alpha_bar: float, pairs: Encoded) -> Denoised:
+    def compare(self, before: EncodedDate, after: EncodedDate) -> Compared:
+        return Compared(**self.run("compare", *before, *after))
+
+    def denoise(self, noisy: Floats, alpha_bar: float, pairs: Compared) -> Denoised:
         """One pass of the denoiser over x_t, (N, K, H, W)."""
         levels = np.full(len(noisy), alpha_bar, dtype=np.float32)
         return Denoised(**self.run("denoise", noisy, levels, pairs.condition, pairs.diffimage))

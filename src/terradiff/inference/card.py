@@ -7,14 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 from terradiff.inference.calibration import Calibration
 from terradiff.inference.schedule import Schedule
 
-FORMAT_VERSION = 3
-
-_OUTPUTS_BEFORE_VERSION_3 = {
-    "encode": ("diffimage", "condition", "probabilities", "built", "tile_change", "context"),
-    "denoise": ("probabilities", "features"),
-    "remember": ("memory",),
-    "next_token": ("log_probabilities", "longer_past"),
-}
+FORMAT_VERSION = 4
 
 
 class ModelCard(BaseModel):
@@ -31,7 +24,7 @@ class ModelCard(BaseModel):
     classes: tuple[str, ...] = Field(min_length=1)
     """The change classes. Label k in a mask is ``classes[k - 1]``."""
     cover: tuple[str, ...] = ()
-    """Which of "building" and "road" the model has learned to map at each date."""
+    """Which of "building", "road" and "hidden" the model has learned to map at each date."""
     steps: PositiveInt
     """Denoising steps, unless the user chooses."""
     beams: PositiveInt
@@ -40,13 +33,15 @@ class ModelCard(BaseModel):
     signal: PositiveFloat
     """Masks are coded as ±signal."""
     calibration: Calibration = Calibration()
+    least_confidence: float = Field(default=0.0, ge=0, lt=1)
+    """Objects that are less likely than this to be real are not mapped."""
     no_change_caption: str = ""
     """What the decoder says of a tile in which nothing changed."""
     words: tuple[str, ...]
     """The vocabulary. A model that was trained on masks alone has none."""
     network: dict[str, Any]
     """The ``NetworkConfig``, which only torch needs."""
-    outputs: dict[str, tuple[str, ...]] = _OUTPUTS_BEFORE_VERSION_3
+    outputs: dict[str, tuple[str, ...]] = {}
     """The names of each graph's outputs, in the graph's order."""
     graph_weights: dict[str, tuple[str, ...]] = {}
     """The weights that each graph reads."""

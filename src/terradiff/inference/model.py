@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from terradiff.arrays import Floats, Labels, Rgb
 from terradiff.errors import SettingsError
 from terradiff.extras import require_extra
-from terradiff.inference.backend import Backend, Denoised, Encoded
+from terradiff.inference.backend import Backend, Compared, Denoised, EncodedDate
 from terradiff.inference.caption_search import search_captions
 from terradiff.inference.card import ModelCard
 from terradiff.inference.model_files import WEIGHTS, read_model
@@ -24,6 +25,12 @@ from terradiff.options import PathName
 Origin = tuple[int, int]
 Watch = Callable[[Floats, float, Floats], None]
 """Is shown each denoiser pass: x_t, ᾱ_t and the estimated probabilities."""
+
+
+class Windows(NamedTuple):
+    encoded: EncodedDate
+    shape: tuple[int, int]
+    """(height, width), before they were padded to whole tiles."""
 
 
 class Model:
@@ -58,20 +65,25 @@ class Model:
         self, before: Rgb, after: Rgb, sampling: Sampling, origin: Origin = (0, 0)
     ) -> Detection:
         """Map a window of any size on the model's grid; ``origin`` is its (row, column) there."""
-        return self.detect_batch([before], [after], sampling, [origin])[0]
+        return self.compare(self.encode([before]), self.encode([after]), sampling, [origin])[0]
 
-    def detect_batch(
+    def encode(self, images: Sequence[Rgb]) -> Windows:
+        """Windows of one size and one date."""
+        height, width, _ = images[0].shape
+        return Windows(self._backend.encode(self._padded(images)), (height, width))
+
+    def compare(
         self,
-        befores: Sequence[Rgb],
-        afters: Sequence[Rgb],
+        before: Windows,
+        after: Windows,
         sampling: Sampling,
         origins: Sequence[Origin],
         watch: Watch | None = None,
     ) -> list[Detection]:
         """Map windows of one size together. Each gets what it would get alone."""
         steps = self.steps_of(sampling)
-        height, width = befores[0].shape[:2]
-        pairs = self._backend.encode(self._padded(befores), self._padded(afters))
+        height, width = after.shape
+        pairs = self._backend.compare(before.encoded, after.encoded)
         # With no steps the mask is DiffImage's, but captions still need the denoiser's features.
         first = self._sample(pairs, max(steps, 1), (sampling.seed, 0), origins, watch)
         probabilities = pairs.probabilities
@@ -95,7 +107,7 @@ class Model:
                 features=None if features is None else features[index],
                 cover=None if pairs.cover is None else pairs.cover[index, ..., :height, :width],
             )
-            for index in range(len(befores))
+            for index in range(len(origins))
         ]
 
     def describe(self, detection: Detection, changed: bool | None = None) -> list[Caption]:
@@ -135,7 +147,7 @@ class Model:
 
     def _sample(
         self,
-        pairs: Encoded,
+        pairs: Compared,
         steps: int,
         key: tuple[int, int],
         origins: Sequence[Origin],

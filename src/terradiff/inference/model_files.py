@@ -26,6 +26,12 @@ WEIGHTS = "weights.safetensors"
 GRAPHS: dict[Call, str] = {call: f"{call}.onnx" for call in get_args(Call)}
 MODEL_IN_RUN = "model"
 
+_FIRST_OUTPUTS = {
+    "encode": ("diffimage", "condition", "probabilities", "built", "tile_change", "context"),
+    "denoise": ("probabilities", "features"),
+    "remember": ("memory",),
+    "next_token": ("log_probabilities", "longer_past"),
+}
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _REPLACE = "copy or download the model again; for the bundled one, reinstall terradiff"
 
@@ -46,7 +52,7 @@ def read_model(name: PathName | None) -> ModelFiles:
     return ModelFiles(
         card,
         weights=safetensors.numpy.load(_verified(folder / WEIGHTS, card)),
-        graphs={call: _verified(folder / file, card) for call, file in GRAPHS.items()},
+        graphs={call: _verified(folder / file, card) for call, file in _graph_files(card).items()},
     )
 
 
@@ -89,12 +95,35 @@ def _read_card(path: Path) -> ModelCard:
     try:
         document = json.loads(_read(path))
         refuse_newer_format(path, document["format_version"], FORMAT_VERSION, ModelError)
-        card = ModelCard.model_validate(document)
+        card = ModelCard.model_validate(_migrated(document))
     except (ValueError, KeyError, TypeError) as error:
         raise ModelError(path, "is damaged, or is not a terradiff model", _REPLACE) from error
-    if not card.graph_weights.keys() == card.outputs.keys() == GRAPHS.keys():
+    if not card.graph_weights.keys() == card.outputs.keys() == _graph_files(card).keys():
         raise ModelError(path, "does not list the model's graphs", _REPLACE)
     return card
+
+
+def _migrated(document: dict[str, Any]) -> dict[str, Any]:
+    """Before version 4, the graph "encode" did all the work on both dates' pixels.
+
+    That is today's "compare", with nothing left to encode. Before 3, outputs were not listed.
+    """
+    if document["format_version"] >= 4:
+        return document
+    lists = {"outputs": document.get("outputs", _FIRST_OUTPUTS)}
+    lists["graph_weights"] = document["graph_weights"]
+    return document | {
+        key: {"compare" if call == "encode" else call: names for call, names in own.items()}
+        for key, own in lists.items()
+    }
+
+
+def _graph_files(card: ModelCard) -> dict[Call, str]:
+    if card.format_version >= 4:
+        return GRAPHS
+    files = dict(GRAPHS)
+    files["compare"] = files.pop("encode")
+    return files
 
 
 def _verified(path: Path, card: ModelCard) -> bytes:

@@ -10,9 +10,9 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from terradiff.arrays import Floats
-from terradiff.inference.backend import Backend, Call
+from terradiff.inference.backend import Backend, Call, EncodedDate
 from terradiff.inference.cores import thread_count
-from terradiff.inference.model_files import GRAPHS, ModelFiles
+from terradiff.inference.model_files import ModelFiles
 
 onnxruntime.disable_telemetry_events()  # For builds that don't read the package's variable.
 
@@ -38,7 +38,7 @@ class OnnxBackend(Backend):
         self._threads = threads or thread_count()
         self.concurrency = min(self._threads, _MOST_CALLERS)
         self._sessions: dict[Call, onnxruntime.InferenceSession] = {}
-        self._opening = {call: threading.Lock() for call in GRAPHS}
+        self._opening = {call: threading.Lock() for call in files.graphs}
 
     @cached_property
     def shared(self) -> Backend:
@@ -49,7 +49,7 @@ class OnnxBackend(Backend):
         def open_all() -> None:
             # The first call meets the same error, and can report it.
             with suppress(Exception):
-                for call in GRAPHS:
+                for call in self._files.graphs:
                     self._session(call)
 
         threading.Thread(target=open_all).start()
@@ -59,7 +59,11 @@ class OnnxBackend(Backend):
         options = onnxruntime.RunOptions()
         options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
         blank = np.zeros((1, self._files.card.tile, self._files.card.tile, 3), np.uint8)
-        self.run("encode", blank, blank, options=options)
+        date = self.encode(blank)
+        self.run("compare", *date, *date, options=options)
+
+    def encode(self, images: NDArray[np.uint8]) -> EncodedDate:
+        return super().encode(images) if "encode" in self._files.graphs else (images,)
 
     def run(
         self, call: Call, *inputs: NDArray[Any], options: onnxruntime.RunOptions | None = None
@@ -80,7 +84,7 @@ class OnnxBackend(Backend):
         options = onnxruntime.SessionOptions()
         options.log_severity_level = _ERRORS_ONLY
         options.enable_mem_pattern = False  # Its plan for each window size costs 350 MB.
-        options.intra_op_num_threads = self._threads if call in ("encode", "denoise") else 1
+        options.intra_op_num_threads = 1 if call in ("remember", "next_token") else self._threads
         # Each graph has its own threads, which must not spin while another graph runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.add_session_config_entry("session.use_env_allocators", "1")

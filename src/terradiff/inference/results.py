@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 from terradiff.arrays import Floats, Labels
 
-BUILDING, CORE, ROAD = range(3)
-"""The layers of ``Detection.cover``. A core is a building less its outer metre."""
+BUILDING, CORE, ROAD, HIDDEN = range(4)
+"""The layers of ``Detection.cover``. A core is a building less its outer metre, which parts it from
+its neighbours. Hidden ground lies under cloud, deep shadow, snow or fill."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Detection:
     features: Floats | None = field(default=None, repr=False)
     """What the caption decoder reads. Only a window of at most one tile has it."""
     cover: Floats | None = field(default=None, repr=False)
-    """(2, 3, H, W): for before and after, the probability of `BUILDING`, `CORE` and `ROAD`.
+    """(2, layers, H, W): for before and after, the probability of `BUILDING` and the others.
 
     None from a model with no such head. ``card.cover`` says which layers it has learned.
     """

@@ -66,7 +66,7 @@ class GpuBackend(TorchBackend):
 
     def run(self, call: Call, *inputs: NDArray[Any]) -> dict[str, Floats]:
         # The caption decoder is too small to gain, and rounding would reorder its beams.
-        if call in ("encode", "denoise"):
+        if call in ("encode", "compare", "denoise"):
             with torch.autocast(self._device.type, torch.float16):
                 outputs = super().run(call, *inputs)
             # An overflow would read as "no change", so that pass is repeated in single precision.

@@ -24,14 +24,18 @@ class NetworkConfig(BaseModel):
     tile: int = Field(default=128, gt=0, multiple_of=32)
     """Side in pixels of a training crop, of an FGCF block, and of what one caption describes."""
 
-    backbone: str = Field(default="resnet18", pattern=r"^(resnet18|resnet50|[\w.]+:[\w.]+)$")
-    """A ResNet, or the import path of one's own."""
+    backbone: str = Field(default="resnet18", pattern=r"^(resnet18|resnet50|dinov2|[\w.]+:[\w.]+)$")
+    """A ResNet, DINOv2, or the import path of one's own."""
     backbone_stages: Literal[3, 4] = 3
     """With three stages the stem is the first of the four levels."""
     backbone_width: PositiveInt = 64
     """Channels of the stem. ImageNet weights need 64."""
     block_share: float = Field(default=1.0, gt=0, le=1)
     """The share of its inner channels that each of the backbone's blocks keeps."""
+    transformer_width: PositiveInt = 384
+    """Channels of DINOv2's tokens. Its published weights need 384."""
+    transformer_depth: int = Field(default=9, gt=0, le=12, multiple_of=3)
+    """How many of its blocks are kept."""
     difference_widths: FourWidths = (32, 32, 64, 96)
     change_width: int = Field(default=48, gt=0, multiple_of=6)
     """Channels of the fused change encoding; DiffImage's decoder narrows to a half and a sixth."""
@@ -41,6 +45,9 @@ class NetworkConfig(BaseModel):
     """Whether the encoder also learns what a tile's captions speak of, such as roads."""
     cover_width: int = Field(default=0, ge=0, multiple_of=2)
     """Channels of the head that maps each date's buildings and roads; 0 is no such head."""
+    gated: bool = False
+    """Whether a building changes only where one date's map has it and the other shows open
+    ground. The head then also maps where a date shows no ground."""
 
     caution: NonNegativeFloat = 0.0
     """The logit that a change must reach somewhere near a pixel for that pixel to be mapped."""
@@ -71,6 +78,14 @@ class NetworkConfig(BaseModel):
         return self
 
     @model_validator(mode="after")
+    def _parts_fit_together(self) -> Self:
+        if self.has_transformer and self.backbone_stages != 3:
+            raise ValueError("backbone_stages must be 3 for dinov2")
+        if self.gated and not self.cover_width:
+            raise ValueError("gated needs a cover_width")
+        return self
+
+    @model_validator(mode="after")
     def _cells_fill_the_tile(self) -> Self:
         if self.tile % self.caption_stride:
             raise ValueError(
@@ -81,6 +96,10 @@ class NetworkConfig(BaseModel):
     @property
     def has_own_backbone(self) -> bool:
         return ":" in self.backbone
+
+    @property
+    def has_transformer(self) -> bool:
+        return self.backbone == "dinov2"
 
     @property
     def deepest_stride(self) -> int:

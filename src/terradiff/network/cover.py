@@ -11,11 +11,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from terradiff.inference.results import HIDDEN
+from terradiff.network.config import NetworkConfig
 from terradiff.network.difference import CHANGE_STRIDE, Difference, LevelComparison
 from terradiff.network.layers import conv_norm_relu, enlarge, silent_conv
-
-LAYERS = ("building", "core", "road")
-"""A building's core is its footprint less the outer metre, which parts it from its neighbours."""
 
 RARE_COVER_LOGIT = -2.0
 
@@ -24,22 +23,23 @@ class Cover(NamedTuple):
     features: Tensor
     """(N, width, H / 4, W / 4)."""
     logits: Tensor
-    """(N, 3, H, W), in the order of `LAYERS`."""
+    """(N, layers, H, W): building, core, road and, in a gated network, hidden ground."""
 
 
 class CoverHead(nn.Module):
     """A small feature pyramid over the backbone's levels of one date."""
 
-    def __init__(self, width: int, widths: Sequence[int], strides: Sequence[int]) -> None:
+    def __init__(self, config: NetworkConfig, widths: Sequence[int], strides: Sequence[int]) -> None:
         super().__init__()
+        width, layers = config.cover_width, HIDDEN + config.gated
         widths = widths[strides.index(CHANGE_STRIDE) :]
         self.laterals = nn.ModuleList(conv_norm_relu(own, width, kernel=1) for own in widths)
         self.fusions = nn.ModuleList(conv_norm_relu(width, width) for _ in widths)
-        self.logits = nn.Conv2d(width, len(LAYERS) * CHANGE_STRIDE**2, 1)
+        self.logits = nn.Conv2d(width, layers * CHANGE_STRIDE**2, 1)
         nn.init.constant_(self.logits.get_parameter("bias"), RARE_COVER_LOGIT)
         # Pixels of one cell start alike, or the first maps would be chequered.
         with torch.no_grad():
-            by_layer = self.logits.weight.unflatten(0, (len(LAYERS), -1))
+            by_layer = self.logits.weight.unflatten(0, (layers, -1))
             by_layer.copy_(by_layer[:, :1].clone())
 
     def forward(self, levels: Sequence[Tensor]) -> Cover:

@@ -1,4 +1,4 @@
-"""The whole network, and the four calls that a back end makes on it."""
+"""The whole network, and the five calls that a back end makes on it."""
 
 import torch
 import torch.nn.functional as F
@@ -8,7 +8,7 @@ from terradiff.network.captioner import Captioner
 from terradiff.network.coding import class_probabilities
 from terradiff.network.config import NetworkConfig
 from terradiff.network.denoiser import STRIDES, Denoiser
-from terradiff.network.encoder import Encoder
+from terradiff.network.encoder import EncodedDate, Encoder
 
 IMAGENET_MEAN = (123.675, 116.28, 103.53)
 IMAGENET_DEVIATION = (58.395, 57.12, 57.375)
@@ -36,17 +36,27 @@ class MaskApproxNet(nn.Module):
         feature_width = self.encoder.context_width + config.denoiser_widths[-1] + MASK_CELLS**2
         self.captioner = Captioner(config, feature_width, token_count)
 
-    def encode(self, before: Tensor, after: Tensor) -> dict[str, Tensor]:
-        before, after = normalised(before), normalised(after)
-        encoding = self.encoder(before, after)
+    def encode(self, images: Tensor) -> dict[str, Tensor]:
+        tensors = self.encoder.encode(normalised(images)).tensors
+        return {f"part{number}": part for number, part in enumerate(tensors)}
+
+    def compare(self, *dates: Tensor) -> dict[str, Tensor]:
+        """The earlier images and all that `encode` gave for them, then the same of the later."""
+        (before, *earlier), (after, *later) = dates[: len(dates) // 2], dates[len(dates) // 2 :]
+        encoding = self.encoder.compare(EncodedDate.of(earlier), EncodedDate.of(later))
+        pictures = normalised(before), normalised(after)
         return {
             "diffimage": encoding.diffimage,
-            "condition": self.denoiser.condition(before, after, encoding.diffimage),
+            "condition": self.denoiser.condition(*pictures, encoding.diffimage),
             "probabilities": class_probabilities(encoding.diffimage),
             "built": encoding.built.sigmoid(),
             "tile_change": encoding.tile_change.sigmoid(),
             "context": encoding.context,
         } | ({} if encoding.cover is None else {"cover": encoding.cover.sigmoid()})
+
+    def compare_images(self, before: Tensor, after: Tensor) -> dict[str, Tensor]:
+        dates = ((images, *self.encode(images).values()) for images in (before, after))
+        return self.compare(*(part for date in dates for part in date))
 
     def denoise(
         self, noisy: Tensor, alpha_bar: Tensor, condition: Tensor, diffimage: Tensor

@@ -108,9 +108,8 @@ class Scanner:
             for boxes in batched(alike, self.model.batch):
                 befores, afters, _ = zip(*(pairs[box] for box in boxes), strict=True)
                 origins = [(box.row, box.col) for box in boxes]
-                detections = self.model.detect_batch(
-                    befores, afters, sampling_of(self.options), origins
-                )
+                dates = self.model.encode(befores), self.model.encode(afters)
+                detections = self.model.compare(*dates, sampling_of(self.options), origins)
                 found.update(zip(boxes, detections, strict=True))
         return found
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from terradiff.training.examples import Crop, Example
+from terradiff.inference.results import BUILDING
+from terradiff.training.examples import NO, UNLABELLED, YES, Crop, Example
 from terradiff.training.photometry import relit
 
 
@@ -33,6 +34,13 @@ def unchanged(crop: Crop) -> Crop:
     """The later date against itself: standing buildings are not a change."""
     labels = np.zeros_like(crop.labels)
     return replace(crop, before=crop.after, labels=labels, before_cover=crop.after_cover)
+
+
+def strangers(earlier: Crop, later: Crop, label: int) -> Crop:
+    """Two places as a pair. Both dates then teach buildings, where a made pair repeats one."""
+    gone, new = (crop.after_cover[..., BUILDING] > UNLABELLED for crop in (earlier, later))
+    labels, built = np.uint8(label) * (gone | new), np.where(new, YES, NO).astype(np.uint8)
+    return Crop(earlier.after, later.after, labels, built, earlier.after_cover, later.after_cover)
 
 
 def relit_apart(crop: Crop, seed: int) -> Crop:

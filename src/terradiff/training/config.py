@@ -1,4 +1,4 @@
-"""Training settings: two presets of one code path, and the TOML file that amends them."""
+"""Training settings: presets of one code path, and the TOML file that amends them."""
 
 import json
 import tomllib
@@ -67,6 +67,14 @@ class MaskConfig(StageConfig):
     """The share of real, uncaptioned pairs in which changes are made from the buildings."""
     vehicles: float = Field(default=0.0, ge=0, le=1)
     """The share of uncaptioned samples in which drawn lorries and aircraft come or go."""
+    lean: float = Field(default=0.0, ge=0, le=1)
+    """The share of samples in which the earlier date's roofs lie up to 8 m aside."""
+    hidden: float = Field(default=0.0, ge=0, le=1)
+    """The share of images that drawn cloud, shadow, snow or fill hides in part."""
+    halls: float = Field(default=0.0, ge=0, le=1)
+    """The share of uncaptioned samples that get a drawn hall, often with a white roof."""
+    strangers: float = Field(default=0.0, ge=0, le=1)
+    """The share of samples with footprints whose earlier date shows another place."""
     size_power: float = Field(default=0.0, ge=0, le=1)
     """How far an object's pixels weigh more for its being small: at 1, all objects weigh alike."""
     object_weight: NonNegativeFloat = 0.0
@@ -123,6 +131,16 @@ class Config(_Section):
 
 
 _EARLY_BACKBONE = tuple(f"encoder.backbone.{part}" for part in ("conv1", "bn1", "layer1"))
+_EARLY_TRANSFORMER = tuple(
+    f"encoder.backbone.{part}" for part in ("embeddings", "blocks.0", "blocks.1", "blocks.2")
+)
+_CAPTION_STAGE = {
+    "epochs": 8,
+    "batch": 32,
+    "learning_rate": 1e-2,
+    "weight_decay": 0.8,
+    "consensus": True,
+}
 _PAPER_STAGE = {
     "epochs": 200,
     "batch": 8,
@@ -146,13 +164,43 @@ PRESETS: dict[str, Settings] = {
             "frozen": _EARLY_BACKBONE,
             "mosaics": 0.5,
         },
-        "captions": {
-            "epochs": 8,
-            "batch": 32,
-            "learning_rate": 1e-2,
-            "weight_decay": 0.8,
-            "consensus": True,
+        "captions": _CAPTION_STAGE,
+    },
+    "dinov2": {
+        "gsd": 0.5,
+        "steps": 1,
+        "validation_tiles": 96,
+        "network": {
+            "tile": 256,
+            "backbone": "dinov2",
+            "difference_widths": (8, 24, 48, 64),
+            "change_width": 36,
+            "edge_width": 8,
+            "cover_width": COVER_WIDTH,
+            "gated": True,
+            "denoiser_widths": (12, 24, 32, 48),
+            "caption_pooling": 2,
         },
+        "masks": {
+            "epochs": 5,
+            "batch": 4,
+            "learning_rate": 4e-3,
+            "backbone_rate": 0.015,
+            "weight_decay": 0.02,
+            "frozen": _EARLY_TRANSFORMER,
+            "mosaics": 0.4,
+            "made_changes": 0.35,
+            "car_parks": 0.04,
+            "vehicles": 0.12,
+            "lean": 0.4,
+            "hidden": 0.08,
+            "halls": 0.05,
+            "strangers": 0.5,
+            "size_power": 0.4,
+            "object_weight": 0.15,
+            "denoised_share": 0.5,
+        },
+        "captions": _CAPTION_STAGE,
     },
     "paper": {
         "gsd": "data",

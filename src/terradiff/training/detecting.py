@@ -28,7 +28,7 @@ def detections(
         befores = [crop.before for crop in batch.values()]
         afters = [crop.after for crop in batch.values()]
         origins = [(number * model.card.tile, 0) for number in batch]
-        found = model.detect_batch(befores, afters, Sampling(), origins)
+        found = model.compare(model.encode(befores), model.encode(afters), Sampling(), origins)
         yield from zip(batch.values(), found, strict=True)
 
 
@@ -45,7 +45,7 @@ def detect_whole(model: Model, before: Rgb, after: Rgb, gsd: float) -> Detection
         labels[window], built[window] = found.labels, found.built
         probability[window] = found.probability
         if cover is not None:
-            cover[:, :, *window] = found.cover
+            cover[:, :, *window] = found.cover[:, :3]
     return Detection(
         labels=resize_labels(labels, shape),
         probability=_resized(probability, shape),

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
-from terradiff.arrays import Labels, Rgb
+from terradiff.arrays import Doubles, Labels, Rgb
 from terradiff.datasets.pairs import Pair
 from terradiff.imagery.resample import resize_image, resize_labels
 
@@ -94,6 +95,25 @@ class Example:
         planes = np.zeros((size, size, inside.shape[2]), dtype=np.uint8)
         planes[: inside.shape[0], : inside.shape[1]] = inside
         return Crop.unstacked(planes)
+
+    def view(self, centre: Doubles, side: int, zoom: float, degrees: float) -> Crop:
+        """``side`` pixels around a (row, column), enlarged and turned, mirrored past the edge."""
+        cosine, sine = np.cos(np.radians(degrees)) / zoom, np.sin(np.radians(degrees)) / zoom
+        reach = int(side * (abs(cosine) + abs(sine)) / 2) + 2
+        first = centre.astype(int) - reach
+        missing = np.maximum([-first, first + 2 * reach - (self.height, self.width)], 0)
+        (top, left), (bottom, right) = first.clip(min=0), first + 2 * reach
+        inside = np.load(self.path, mmap_mode="r")[top:bottom, left:right]
+        around = Crop.unstacked(np.pad(inside, [*missing.T, (0, 0)], mode="symmetric"))
+        x, y = reach - side / 2 * (cosine + sine), reach - side / 2 * (cosine - sine)
+
+        def sampled(layer: NDArray[np.uint8]) -> NDArray[np.uint8]:
+            kernel = Image.Resampling.NEAREST if layer.ndim == 2 else Image.Resampling.BILINEAR
+            matrix = cosine, sine, x, -sine, cosine, y
+            picture = Image.fromarray(np.ascontiguousarray(layer))
+            return np.array(picture.transform((side,) * 2, Image.Transform.AFFINE, matrix, kernel))
+
+        return around.mapped(sampled)
 
     def corners(self, tile: int) -> Iterator[tuple[int, int]]:
         """The (row, column) of each of the tiles that cover it."""

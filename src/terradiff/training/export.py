@@ -84,7 +84,8 @@ def _stored(name: str, tensor: Tensor) -> Tensor:
 @torch.no_grad()
 def _example_inputs(network: MaskApproxNet) -> dict[Call, dict[str, _Input]]:
     image = torch.zeros(1, network.config.tile, network.config.tile, 3, dtype=torch.uint8)
-    encoded = network.encode(image, image)
+    parts = network.encode(image)
+    encoded = network.compare_images(image, image)
     diffimage, condition = encoded["diffimage"], encoded["condition"]
     alpha_bar, noisy = torch.tensor([0.5]), torch.zeros_like(diffimage)
     sampled = network.denoise(noisy, alpha_bar, condition, diffimage)["features"]
@@ -93,8 +94,17 @@ def _example_inputs(network: MaskApproxNet) -> dict[Call, dict[str, _Input]]:
     past = memory[..., :3, :].repeat(1, 1, 2, 1, 1, 1)
 
     window, planes = {0: "pairs", 1: "height", 2: "width"}, {0: "pairs", 2: "height", 3: "width"}
+    one_date = {"images": _Input(image, window)} | {
+        name: _Input(part, {0: "pairs", 2: f"{name}_height", 3: f"{name}_width"})
+        for name, part in parts.items()
+    }
     return {
-        "encode": {"before": _Input(image, window), "after": _Input(image.clone(), window)},
+        "encode": {"images": _Input(image, window)},
+        "compare": {
+            f"{date}_{name}": _Input(each.example.clone(), each.free_axes)
+            for date in ("before", "after")
+            for name, each in one_date.items()
+        },
         "denoise": {
             "noisy": _Input(noisy, planes),
             "alpha_bar": _Input(alpha_bar, {0: "pairs"}),

@@ -19,6 +19,7 @@ NARROWEST_M = 3
 EXTENSION_M2, EXTENSION_DEPTH_M = (30, 120), (4, 9)
 LARGE_M2 = 1000
 """Few larger buildings are erased whole, or their pixels would outweigh all the houses'."""
+SOLAR, SOLAR_COLOUR = 0.25, (45, 55, 80)
 SEARCHES = 10
 """How many places are tried for a patch of bare ground, or for room to paste a building."""
 
@@ -93,17 +94,19 @@ class ChangeMaker:
             len(crop.labels),
             self._objects(source.after_cover[..., BUILDING] > LIKELY),
         )
-        for index in self.random.permutation(len(buildings))[: self.random.integers(1, 7)]:
+        tone = crop.after[::4, ::4].mean(axis=(0, 1)) - source.after[::4, ::4].mean(axis=(0, 1))
+        tone *= self.random.uniform(0.3, 0.9)
+        for index in self.random.permutation(len(buildings))[: self.random.integers(2, 10)]:
             origin, building = buildings[index]
-            with_shadow = self._grown(building, self.random.uniform(1, 2.5))
+            with_shadow = self._grown(building, self.random.uniform(1, 4))
             taken = self._occupied(crop) | ~_observed(crop.after)
             corners = self.random.integers(side - np.array(building.shape) + 1, size=(SEARCHES, 2))
             windows = (_window_at(corner, building) for corner in corners)
             if window := next((each for each in windows if not taken[each][with_shadow].any()), ()):
-                picture, cover = source.after[origin], source.after_cover[origin]
+                picture = (source.after[origin] + tone).clip(1, 255).astype(np.uint8)
+                cover = source.after_cover[origin]
                 _blend(crop.after[window], picture, with_shadow)
                 crop.after_cover[window][with_shadow] = cover[with_shadow]
-                crop.before_cover[window][building, : CORE + 1] = NO
                 if self.random.random() < 0.7:
                     crop.labels[window][building], crop.built[window][building] = self.label, YES
                 else:
@@ -111,7 +114,7 @@ class ChangeMaker:
                     crop.before_cover[window][with_shadow] = cover[with_shadow]
 
     def reroof(self, crop: Crop) -> None:
-        """Give some roofs of the later date another colour, from near black to white."""
+        """Give some roofs of the later date another colour, from near black to white, or panels."""
         buildings = self._objects(crop.after_cover[..., BUILDING] > LIKELY)
         for index in self.random.permutation(len(buildings))[: self.random.integers(1, 8)]:
             window, roof = buildings[index]
@@ -119,6 +122,8 @@ class ChangeMaker:
             tint = self.random.uniform(-0.45, 0.45, 3) * self.random.random() ** 2
             colour = self.random.uniform(45, 245) * np.exp(tint)
             texture = self.random.uniform(0.4, 1.1) * (picture - picture[roof].mean(axis=0))
+            if self.random.random() < SOLAR:
+                colour, roof = np.add(SOLAR_COLOUR, 20 * tint), self._end_of(roof)
             _blend(picture, (colour + texture).clip(1, 255).astype(np.uint8), roof)
 
     def _erase(self, crop: Crop, window: Slices, part: Flags, field: Rgb) -> None:

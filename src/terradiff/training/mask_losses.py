@@ -9,13 +9,13 @@ from scipy import ndimage
 from torch import Tensor, nn
 
 from terradiff.arrays import Floats, Labels
-from terradiff.inference.results import BUILDING, CORE, ROAD
+from terradiff.inference.results import BUILDING, HIDDEN, ROAD
 from terradiff.network.coding import class_probabilities, with_unchanged
 from terradiff.network.denoiser import Denoiser
 from terradiff.network.net import MaskApproxNet, normalised
 from terradiff.training.config import Config
-from terradiff.training.examples import UNLABELLED
-from terradiff.training.second_flight import half_swapped, reflown
+from terradiff.training.examples import UNLABELLED, YES
+from terradiff.training.second_flight import half_swapped, partly_hidden, reflown
 from terradiff.training.stage import Batch
 
 UNKNOWN = -1.0
@@ -27,9 +27,13 @@ SIDE_WEIGHT = 0.2
 HOUSE_M2 = 220
 """The size of object whose pixels weigh the same as those of unchanged ground."""
 
-COVER_WEIGHTS = {BUILDING: 0.5, CORE: 0.25, ROAD: 0.2}
+COVER_WEIGHTS = (1.0, 0.4, 0.1, 0.2)
+"""Those of the buildings, their cores, the roads and the hidden ground."""
+SLACK = 300
+"""Pixels that a Dice loss forgives, or a batch with nothing to find would count as all wrong."""
+
 CELLS = 8
-"""`object_loss` and `steadiness_loss` look at a tile in this many cells a side."""
+"""`object_loss` looks at a tile in this many cells a side."""
 
 
 def emphasis(labels: Labels, gsd: float, power: float) -> Floats:
@@ -51,7 +55,7 @@ def mask_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
         (each * weights[:, None]).sum(dim=(0, 2, 3))
         for each in (predicted * truth, predicted + truth)
     )
-    dice = 1 - (2 * overlap + 1) / (total + 1)
+    dice = 1 - (2 * overlap + SLACK) / (total + SLACK)
     surprise = F.cross_entropy(with_unchanged(logits), labels, reduction="none")
     return (surprise * weights).mean() + dice.mean()
 
@@ -77,7 +81,7 @@ def denoiser_loss(
     return (errors / alpha_bar if coding.prediction == "preconditioned" else errors).mean()
 
 
-def object_loss(logits: Tensor, labels: Tensor) -> Tensor:
+def object_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
     """Judge each cell by its surest pixel, so a shed or a false speck counts as a warehouse does.
 
     A cell with change should show some of it. A cell that is clear of change should show none.
@@ -88,7 +92,18 @@ def object_loss(logits: Tensor, labels: Tensor) -> Tensor:
     clear = F.max_pool2d(changed, cell + 4, cell, 2) == 0
     on_change = F.max_pool2d(logits.masked_fill(changed == 0, -1e3), cell)
     surest = torch.where(marked, on_change, F.max_pool2d(logits, cell))
-    return _binary_loss(surest, marked.float(), marked | clear)
+    known = F.avg_pool2d((weights > 0.1)[:, None].float(), cell) > 0.95
+    return _binary_loss(surest, marked.float(), (marked | clear) & known)
+
+
+def overbuilt(cover: Tensor, marks: Tensor, labels: Tensor) -> Tensor:
+    """(N, H, W): how surely a made change lies where both dates have a building.
+
+    That is neither plain change nor plain standing. The network's map serves where no mark does.
+    """
+    own = marks[..., BUILDING]
+    guessed = cover[:, :, BUILDING].detach().float().sigmoid()
+    return torch.where(_weights(own) < 0.1, guessed, own / YES).amin(dim=1) * (labels > 0)
 
 
 def marks_loss(logits: Tensor, marks: Tensor) -> Tensor:
@@ -96,18 +111,22 @@ def marks_loss(logits: Tensor, marks: Tensor) -> Tensor:
     truth, weights = (marks > UNLABELLED).float(), _weights(marks)
     predicted = logits.float().sigmoid() * weights
     overlap, total = (predicted * truth).sum(), predicted.sum() + (truth * weights).sum()
-    return _binary_loss(logits, truth, weights) + 1 - (2 * overlap + 1) / (total + 1)
+    dice = 1 - (2 * overlap + SLACK) / (total + SLACK)
+    return 2 * _binary_loss(logits, truth, weights) + dice
 
 
-def steadiness_loss(cover: Tensor, labels: Tensor, changed: Tensor) -> Tensor:
-    """Where nothing changed, both dates' cover (N, 2, 3, H, W) should agree, labelled or not."""
-    cell = labels.shape[-1] // CELLS
-    before, after = cover.float().sigmoid().unbind(1)
-    apart = F.avg_pool2d(after - before, cell // 2).square()
-    steady = F.max_pool2d((labels > 0)[:, None].float(), cell // 2) == 0
+def steadiness_loss(cover: Tensor, marks: Tensor, labels: Tensor, changed: Tensor) -> Tensor:
+    """Where nothing changed, both dates' cover (N, 2, layers, H, W) should agree, labelled or not.
+
+    They are compared over a quarter of the tile's side, so that a roof may lean.
+    """
+    seen = marks[..., HIDDEN].amax(dim=1) < UNLABELLED
+    steady = ((labels == 0) & seen)[:, None]
+    before, after = cover[:, :, :HIDDEN].float().sigmoid().unbind(1)
+    apart = F.avg_pool2d((after - before) * steady, labels.shape[-1] // 4).square()
     # Building masks leave room for a new road.
     roads = apart[:, ROAD] * (changed == 0)[:, None, None]
-    return (apart[:, BUILDING] * steady[:, 0] + roads).mean()
+    return (apart[:, BUILDING] + roads).mean()
 
 
 def _weights(marks: Tensor) -> Tensor:
@@ -137,9 +156,13 @@ class MaskObjective(nn.Module):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         with torch.autocast(batch["before"].device.type, enabled=False):
             batch = half_swapped(reflown(batch) if self._augment else batch)
+            batch = partly_hidden(batch, self._config.hidden * self._augment)
         before, after = normalised(batch["before"]), normalised(batch["after"])
         labels, changed, topics = batch["labels"].long(), batch["changed"], batch["topics"]
         encoding, weights = self.encoder(before, after), batch["emphasis"]
+        marks = torch.stack([batch["before_cover"], batch["after_cover"]], dim=1)
+        if self.encoder.gate:
+            weights = weights * (1 - overbuilt(encoding.cover, marks, labels))
 
         # The denoiser can partly read the answer off x_t, so it must not teach the encoder.
         given = before, after, encoding.diffimage.detach(), labels, weights, batch["alpha_bar"]
@@ -155,14 +178,13 @@ class MaskObjective(nn.Module):
             "tile_change": SIDE_WEIGHT * tile,
         }
         if weight := self._config.object_weight:
-            losses["objects"] = weight * object_loss(encoding.diffimage, labels)
+            losses["objects"] = weight * object_loss(encoding.diffimage, labels, weights)
         if encoding.topics is not None:
             named = _binary_loss(encoding.topics.flatten(1), topics, topics != UNKNOWN)
             losses["topics"] = SIDE_WEIGHT * named
         if (cover := encoding.cover) is not None:
-            marks = torch.stack([batch["before_cover"], batch["after_cover"]], dim=1)
-            by_layer = zip(cover.unbind(2), marks.unbind(4), COVER_WEIGHTS.values(), strict=True)
+            by_layer = zip(cover.unbind(2), marks.unbind(4), COVER_WEIGHTS, strict=False)
             parts = [weight * marks_loss(logits, own) for logits, own, weight in by_layer]
             losses["cover"] = torch.stack(parts).sum()
-            losses["steadiness"] = 2 * steadiness_loss(cover, labels, changed)
+            losses["steadiness"] = 2 * steadiness_loss(cover, marks, labels, changed)
         return losses

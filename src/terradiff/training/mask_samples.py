@@ -14,6 +14,8 @@ from terradiff.training import augmentation
 from terradiff.training.car_parks import with_car_park
 from terradiff.training.config import MaskConfig
 from terradiff.training.examples import UNLABELLED, Crop, Example, tiles_of
+from terradiff.training.halls import with_hall
+from terradiff.training.lean import leaned
 from terradiff.training.made_changes import ChangeMaker
 from terradiff.training.mosaics import OutlineIndex
 from terradiff.training.stage import shuffled_position
@@ -22,6 +24,9 @@ from terradiff.training.vehicles import with_vehicles
 # The share of samples that gets each augmentation.
 AGAINST_ITSELF, PASTED, REROOFED = 0.03, 0.15, 0.15
 MADE_WITH_ONE_DATE = 0.8
+PASTED_IF_UNCHANGED = 0.5
+"""Or the network would learn that this sensor never shows a change."""
+ON_OUTLINES = 0.7
 PREDATED = 0.8
 """Of the made changes in pairs that have real ones."""
 
@@ -38,6 +43,7 @@ class MaskSamples:
         self._shares = shares / shares.sum()
         shows_buildings = [any(e.pair.buildings or e.pair.mask for e in own) for own in datasets]
         self._donors = self._shares * shows_buildings * [bool(each) for each in self._outlines]
+        self._mapped = self._donors * [any(e.pair.buildings for e in own) for own in datasets]
         self.tile_count = sum(map(len, self._tiles))
 
     def tile(self, seed: int, index: int) -> tuple[Example, int, int]:
@@ -62,14 +68,13 @@ class MaskSamples:
         self, example: Example, told: Pair | None, random: np.random.Generator
     ) -> tuple[Crop, Pair | None]:
         """A crop from the example's dataset, and the pair whose captions hold for it, if any."""
-        pair, tile, outlines = example.pair, self._tile, self._outlines[example.dataset]
-        if is_mosaic := outlines and not pair.captions and random.random() < self._config.mosaics:
-            crop = outlines.mosaic(tile, random)
-        elif outlines and pair.one_date and random.random() < 0.7:
-            crop = outlines.crop(tile, np.exp(random.uniform(-0.25, 0.2)), random)
-        else:
-            crop = augmentation.turned(augmentation.random_crop(example, tile, random), random)
-        crop = crop.mapped(np.copy)
+        pair, outlines = example.pair, self._outlines[example.dataset]
+        is_mosaic = bool(outlines and not pair.captions and random.random() < self._config.mosaics)
+        crop = self._cut(example, is_mosaic, random)
+        if pair.buildings and outlines and random.random() < self._config.strangers:
+            earlier = self._cut(self._donor_example(random), is_mosaic, random)
+            crop = augmentation.strangers(earlier, crop, self._label)
+            return self._cluttered(crop, is_mosaic, random), None
 
         maker = ChangeMaker(self._gsd, self._label, random)
         if random.random() < AGAINST_ITSELF:
@@ -84,21 +89,38 @@ class MaskSamples:
                 else:
                     self.erase(crop, random)
                 told = None
-            if self._donors.any() and not is_mosaic and random.random() < PASTED:
+            pasted = PASTED_IF_UNCHANGED if pair.known_unchanged else PASTED
+            if self._donors.any() and not is_mosaic and random.random() < pasted:
                 maker.paste(crop, self._donor(random))
                 told = None
         if random.random() < REROOFED * (1 + 2 * pair.one_date):
             maker.reroof(crop)
-        if (
-            not pair.captions
-            and (cluttered := self._cluttered(crop, bool(is_mosaic), random)) is not crop
-        ):
-            return cluttered, None
+        if not pair.captions and (busier := self._cluttered(crop, is_mosaic, random)) is not crop:
+            crop, told = busier, None
+        if random.random() < self._config.lean:
+            crop = leaned(crop, self._gsd, random)
         return crop, told
+
+    def _cut(self, example: Example, is_mosaic: bool, random: np.random.Generator) -> Crop:
+        tile, outlines = self._tile, self._outlines[example.dataset]
+        if is_mosaic:
+            crop = outlines.mosaic(tile, random)
+        elif outlines and not example.pair.captions and random.random() < ON_OUTLINES:
+            crop = outlines.crop(tile, np.exp(random.uniform(-0.25, 0.25)), random)
+        else:
+            crop = augmentation.turned(augmentation.random_crop(example, tile, random), random)
+        return crop.mapped(np.copy)
+
+    def _donor_example(self, random: np.random.Generator) -> Example:
+        """One of a dataset with footprints."""
+        tiles = self._tiles[random.choice(len(self._tiles), p=self._mapped / self._mapped.sum())]
+        return tiles[random.integers(len(tiles))][0]
 
     def _cluttered(self, crop: Crop, is_mosaic: bool, random: np.random.Generator) -> Crop:
         if not is_mosaic and random.random() < self._config.car_parks:
             crop = with_car_park(crop, self._gsd, random)
+        if self._label and random.random() < self._config.halls:
+            crop = with_hall(crop, self._gsd, self._label, random)
         if self._config.vehicles and random.random() < self._config.vehicles:
             crop = with_vehicles(crop, self._gsd, random)
         return crop

@@ -12,6 +12,9 @@ from terradiff.training.examples import LIKELY, Crop, Example
 CELL = 16
 """Side in pixels of the squares in which outlines are looked for."""
 
+ASKEW = 0.35
+"""The share of crops that are turned by other than right angles."""
+
 
 class OutlineIndex:
     """Where the outlines of the examples' changes run, or those of one date's footprints."""
@@ -28,11 +31,13 @@ class OutlineIndex:
     def crop(self, side: int, zoom: float, random: np.random.Generator) -> Crop:
         """``side`` pixels around a random outline, turned, and enlarged by ``zoom``."""
         chosen = random.integers(len(self))
-        example, size = self._examples[self._owners[chosen]], round(side / zoom)
-        corner = self._centres[chosen] - size * random.uniform(0.15, 0.85, 2)
-        room = np.maximum([example.height - size, example.width - size], 0)
-        row, column = corner.clip(0, room).astype(int)
-        return turned(example.crop(row, column, size).resized((side, side)), random)
+        example, reach = self._examples[self._owners[chosen]], side / zoom / 2
+        shape = np.array([example.height, example.width])
+        centre = self._centres[chosen] + reach * random.uniform(-0.7, 0.7, 2)
+        margin = np.minimum(reach, shape / 2)
+        degrees = random.uniform(-45, 45) if random.random() < ASKEW else 0
+        crop = example.view(centre.clip(margin, shape - margin), side, zoom, degrees)
+        return turned(crop, random)
 
     def mosaic(self, tile: int, random: np.random.Generator) -> Crop:
         """Four such crops as the quarters of one tile."""

@@ -72,6 +72,8 @@ def build_optimizer(
             rate = config.learning_rate * (backbone_rate if ".backbone." in name else 1)
             is_matrix = name.endswith(".weight") and parameter.ndim > 1
             is_hidden = is_matrix and min(parameter.flatten(1).shape) >= MIN_MUON_SIDE
+            # On a CPU, Muon's step over a transformer would take half as long as the gradient.
+            is_hidden &= ".backbone.blocks." not in name
             groups.setdefault((rate, is_matrix, is_hidden), []).append(parameter)
     kind = {"muon": Muon, "adamw": torch.optim.AdamW, "adam": torch.optim.Adam}[config.optimizer]
     return kind(

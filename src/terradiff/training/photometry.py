@@ -20,6 +20,12 @@ class Dice:
     def chance(self, probability: float) -> Tensor:
         return (self.uniform(0, 1) < probability).float()
 
+    def places(self) -> tuple[Tensor, Tensor]:
+        """Each row's place, (H, 1), and each column's, (W,), from -0.5 to 0.5."""
+        *_, height, width = self._images.shape
+        rows, columns = (torch.linspace(-0.5, 0.5, n).to(self._images) for n in (height, width))
+        return rows[:, None], columns
+
     def waves(self, knots: int, channels: int = 1) -> Tensor:
         """Smooth noise of about unit size, with ``knots`` independent values along each side."""
         coarse = self._images.new_empty(len(self._images), channels, knots, knots).normal_()

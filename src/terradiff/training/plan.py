@@ -36,13 +36,15 @@ class Request:
 
 def plan_run(request: Request, corpus: Corpus) -> RunRecord:
     source = read_model(request.source).card if request.source else None
-    preset = request.preset or "default"
+    has_transformer = source and source.network.get("backbone") == "dinov2"
+    preset = request.preset or ("dinov2" if has_transformer else "default")
     config = resolve_config(preset, request.config, source, bool(corpus.cover()), request.overrides)
     require_consent(config.network, request.source, _named_backbone(request))
     own_gsd = _first_pairs_gsd(corpus, request.gsd)
     # A model that predicts the missing masks passes on its classes and its terms too.
     parent = source or (read_model(None).card if corpus.lacks_masks else None)
-    classes = without_repeats([*(parent.classes if parent else ()), *corpus.classes()])
+    first = ["building"] * config.network.gated  # The gate acts on the first class.
+    classes = without_repeats([*first, *(parent.classes if parent else ()), *corpus.classes()])
     if not classes:
         raise DatasetError(
             corpus.datasets[0].root,
@@ -56,6 +58,7 @@ def plan_run(request: Request, corpus: Corpus) -> RunRecord:
     if config.captions.epochs:
         words += _new_words(corpus, config)
     known_cover = source.cover if source and config.inherits("encoder", source) else ()
+    drawn = ["hidden"] if config.network.gated and config.masks.hidden else []
     card = ModelCard(
         name=config.name or request.out.resolve().name,
         terms=" ".join(terms) or UNKNOWN_TERMS,
@@ -63,7 +66,7 @@ def plan_run(request: Request, corpus: Corpus) -> RunRecord:
         tile=config.network.tile,
         classes=classes,
         cover=without_repeats(
-            [*known_cover, *corpus.cover()] if config.network.cover_width else []
+            [*known_cover, *corpus.cover(), *drawn] if config.network.cover_width else []
         ),
         steps=config.steps,
         beams=config.beams,

@@ -14,7 +14,7 @@ from terradiff.inference.card import ModelCard
 from terradiff.inference.model_files import MODEL_IN_RUN, own_folder
 from terradiff.training.config import Config
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 class RunRecord(BaseModel):

@@ -4,9 +4,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from terradiff.training.examples import YES
+from terradiff.training.examples import NO, UNLABELLED, YES
 from terradiff.training.photometry import Dice, relit
 from terradiff.training.stage import Batch
+from terradiff.training.veils import veiled
 
 MAX_MISALIGNMENT = 3
 """Pixels by which the earlier date may slip. Masks follow the later one."""
@@ -14,18 +15,47 @@ MAX_MISALIGNMENT = 3
 # The share of samples that gets each variation.
 MISALIGNED, RELIT, SWAPPED = 0.3, 0.7, 0.5
 
+CLEAR, OPAQUE = 0.5, 0.8
+"""Ground under a veil is still seen up to the first opacity, and hidden from the second."""
+
 _BY_DATE = (("before", "after"), ("before_cover", "after_cover"))
 
 
 def reflown(batch: Batch) -> Batch:
     """The earlier date slips, and each date gets its own light."""
     earlier = torch.cat([batch["before"], batch["before_cover"]], dim=3)
-    earlier = _slipped(_planes(earlier), batch["one_date"].view(-1, 1, 1, 1))
+    # A mask of removals follows the earlier date, which must then stay.
+    stays = ((batch["labels"] > 0) & (batch["built"] < UNLABELLED)).flatten(1).any(dim=1)
+    planes = _planes(earlier)
+    slipped = _slipped(planes, batch["one_date"].view(-1, 1, 1, 1))
+    earlier = torch.where(stays.view(-1, 1, 1, 1), planes, slipped)
     return batch | {
         "before": _bytes(relit(earlier[:, :3], RELIT)),
         "after": _bytes(relit(_planes(batch["after"]), RELIT)),
         "before_cover": _bytes(earlier[:, 3:]),
     }
+
+
+def partly_hidden(batch: Batch, share: float) -> Batch:
+    """Hide a part of ``share`` of the images. Each date's cover gains a fourth layer of marks.
+
+    Neither a building nor a change may be reported underneath.
+    """
+    batch = dict(batch)
+    for date in ("before", "after"):
+        images, opacity = veiled(_planes(batch[date]), share)
+        opacity = torch.where(images.amax(dim=1) == 0, 1, opacity[:, 0])
+        hidden, unclear = opacity > OPAQUE, opacity > CLEAR
+        marks = torch.where(hidden, YES, UNLABELLED * unclear).byte()
+        cover = batch[f"{date}_cover"].masked_fill(unclear[..., None], UNLABELLED)
+        cover = cover.masked_fill(hidden[..., None], NO)
+        batch |= {
+            date: _bytes(images),
+            f"{date}_cover": torch.cat([cover, marks[..., None]], dim=3),
+            "labels": batch["labels"] * ~hidden,
+            "emphasis": batch["emphasis"] * (hidden | ~unclear),
+        }
+    return batch
 
 
 def half_swapped(batch: Batch) -> Batch:

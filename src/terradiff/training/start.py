@@ -10,6 +10,7 @@ from terradiff.errors import ModelError, SettingsError
 from terradiff.inference.hub import download
 from terradiff.inference.model_files import ModelFiles
 from terradiff.inference.vocabulary import Vocabulary
+from terradiff.network.dinov2 import REPOSITORY, Dinov2
 from terradiff.network.net import MaskApproxNet
 from terradiff.training.config import IMAGENET, RANDOM, Config
 from terradiff.training.pruning import pruned
@@ -29,6 +30,9 @@ def initialise(network: MaskApproxNet, config: Config, source: ModelFiles | None
 
 def _load_backbone(network: MaskApproxNet, config: Config) -> None:
     name, backbone = config.network.backbone, network.encoder.backbone
+    if isinstance(backbone, Dinov2):
+        _load_dinov2(backbone, config.backbone_weights)
+        return
     backbone = getattr(backbone, "network", backbone)
     path = _download(name) if config.backbone_weights == IMAGENET else config.backbone_weights
     try:
@@ -41,6 +45,17 @@ def _load_backbone(network: MaskApproxNet, config: Config) -> None:
             f"set backbone_weights to a safetensors file like timm/{name}.a1_in1k's, "
             f'or to "{RANDOM}"',
         ) from error
+
+
+def _load_dinov2(backbone: Dinov2, named: str) -> None:
+    remedy = f"set backbone_weights to a folder with a copy of {REPOSITORY}"
+    files = ["config.json", "model.safetensors"]
+    folder = download(REPOSITORY, files, remedy) if named == IMAGENET else Path(named).expanduser()
+    try:
+        backbone.load_published(str(folder))
+    except (OSError, SafetensorError, ValueError, RuntimeError) as error:
+        cause = f"does not give the weights of this DINOv2 ({str(error).splitlines()[0]})"
+        raise ModelError(folder, cause, f'{remedy}, or to "{RANDOM}"') from error
 
 
 def _download(backbone: str) -> Path:
