@@ -21,7 +21,7 @@ import terradiff
 from terradiff.assessment.census import check_against
 from terradiff.assessment.sampler import Sampler
 from terradiff.assessment.truth import read_truth
-from terradiff.imagery.raster import Box
+from terradiff.geo.box import Box
 from terradiff.imagery.whole import read_image
 
 SCENES_ACROSS = 8

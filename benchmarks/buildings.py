@@ -18,8 +18,8 @@ from scipy import ndimage
 
 import terradiff
 from terradiff.arrays import Flags, Rgb
-from terradiff.training.examples import YES, Crop
-from terradiff.training.made_changes import ChangeMaker
+from terradiff.training.augment.made_changes import ChangeMaker
+from terradiff.training.data.examples import YES, Crop
 
 SMALL_M2, EXTENSION_M2, HOUSE_M2 = (20, 100), (30, 80), (100, 400)
 HELD_OUT_FOOTPRINTS = {"world": (0.5, range(944, 994)), "drone": (0.5, range(1, 3))}

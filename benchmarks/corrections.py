@@ -27,13 +27,13 @@ from terradiff.arrays import Flags, Rgb
 from terradiff.datasets.dataset import Dataset
 from terradiff.datasets.layouts import open_dataset
 from terradiff.datasets.pairs import Pair
-from terradiff.imagery.raster import Box
+from terradiff.geo.box import Box
 from terradiff.imagery.whole import read_image
 from terradiff.metrics.masks import change_f1, confusion
 from terradiff.review.corrections import export_corrections
 from terradiff.review.session import Session
-from terradiff.training.plan import Request
-from terradiff.training.train import train
+from terradiff.training.run.plan import Request
+from terradiff.training.run.train import train
 
 GOOD_ENOUGH = 0.7
 """The IoU with a true building at which the analyst accepts an outline, and does not redraw it."""

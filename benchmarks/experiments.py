@@ -23,15 +23,15 @@ import terradiff
 from terradiff.datasets.layouts import open_dataset
 from terradiff.evaluation.evaluate import evaluate
 from terradiff.evaluation.predictor import Experiment
-from terradiff.evaluation.protocol import Protocol
-from terradiff.evaluation.report import Report, compare_reports
-from terradiff.files import write_text
+from terradiff.evaluation.reporting.protocol import Protocol
+from terradiff.evaluation.reporting.report import Report, compare_reports
 from terradiff.imagery.whole import read_image
 from terradiff.inference.sampling import Sampling
 from terradiff.metrics.significance import Estimate
 from terradiff.options import Options
-from terradiff.training.plan import Request
-from terradiff.training.train import train
+from terradiff.storage.files import write_text
+from terradiff.training.run.plan import Request
+from terradiff.training.run.train import train
 
 TRAINING_SHARE = 3
 """The ablation trains on one pair in this many."""

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from terradiff.datasets.layouts import open_dataset
-from terradiff.evaluation.cases import Case
+from terradiff.evaluation.reporting.cases import Case
 from terradiff.language.contradictions import read_mask_facts
 from terradiff.metrics.facts import fact_tally
 

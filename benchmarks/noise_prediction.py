@@ -13,14 +13,14 @@ import numpy as np
 import torch
 
 from terradiff.datasets.layouts import open_dataset
-from terradiff.datasets.reading import read_pair
+from terradiff.imagery.whole import read_image
 from terradiff.inference.schedule import Schedule
 from terradiff.metrics.masks import confusion, pixel_tally
 from terradiff.metrics.significance import estimate, paired_test
 from terradiff.network.denoiser import Denoiser
 from terradiff.network.net import normalised
 from terradiff.torch import Network, ddim, ddpm, sample_masks
-from terradiff.training.mask_losses import denoiser_loss
+from terradiff.training.stages.mask_losses import denoiser_loss
 
 BATCH, WIDTHS = 8, (12, 16, 24, 32)
 SAMPLINGS = {
@@ -34,7 +34,11 @@ def changed_pairs(root: Path, split: str, every: int) -> list[torch.Tensor]:
     """Both dates and the labels, of one pair in ``every`` if it has a change."""
     dataset = open_dataset(root)
     masks = ((pair, dataset.read_mask(pair)) for pair in dataset.pairs(split)[every // 2 :: every])
-    rows = [(*read_pair(pair)[:2], mask.astype(np.int64)) for pair, mask in masks if mask.any()]
+    rows = [
+        (read_image(pair.before), read_image(pair.after), mask.astype(np.int64))
+        for pair, mask in masks
+        if mask.any()
+    ]
     return [torch.tensor(np.stack(column)) for column in zip(*rows, strict=True)]
 
 

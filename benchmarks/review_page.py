@@ -26,8 +26,9 @@ import shapely
 from playwright.sync_api import Browser, sync_playwright
 
 import terradiff
+from terradiff.formats.vectors import write_geopackage
+from terradiff.render.layers import layers_of
 from terradiff.result.features import Change, Site, tally_sites
-from terradiff.result.formats.vectors import layers_of, write_geopackage
 from terradiff.review.decisions import FILE_NAME, Decision, DecisionStore
 
 PLOT_M, PER_SITE = 20, 3

@@ -17,7 +17,7 @@ from scipy import ndimage
 import terradiff
 from terradiff.datasets.layouts import open_dataset
 from terradiff.evaluation.disturbances import LOOKS
-from terradiff.imagery.outlines import paint
+from terradiff.geo.outlines import paint
 from terradiff.imagery.whole import read_image
 from terradiff.language.claims import read_claims
 

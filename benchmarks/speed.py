@@ -34,11 +34,11 @@ from rasterio.windows import Window
 from scene_size import DATES, read_pairs, write_mosaics
 
 import terradiff
-from terradiff.imagery.raster import Box
+from terradiff.geo.box import Box
 from terradiff.imagery.whole import read_image
-from terradiff.inference.cores import thread_count
-from terradiff.network.backbone import ResNet
+from terradiff.inference.backends.cores import thread_count
 from terradiff.network.config import NetworkConfig
+from terradiff.network.encoder.resnet import ResNet
 
 TILE = 128
 APART_M = 20_000

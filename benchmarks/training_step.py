@@ -21,11 +21,11 @@ from terradiff.inference.model_files import read_model
 from terradiff.network.net import MaskApproxNet
 from terradiff.progress import silent
 from terradiff.training.config import Config, resolve_config
-from terradiff.training.corpus import open_corpus
-from terradiff.training.examples import Examples
-from terradiff.training.mask_stage import MaskStage
-from terradiff.training.optimizer import build_optimizer
-from terradiff.training.preparation import Preparation
+from terradiff.training.data.corpus import open_corpus
+from terradiff.training.data.examples import Examples
+from terradiff.training.data.preparation import Preparation
+from terradiff.training.run.optimizer import build_optimizer
+from terradiff.training.stages.mask_stage import MaskStage
 
 SETTINGS = {
     "The default preset": None,

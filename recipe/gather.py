@@ -14,7 +14,7 @@ from itertools import combinations
 from pathlib import Path
 
 from terradiff.datasets.dataset import LEVIR_TERMS
-from terradiff.files import atomic_folder
+from terradiff.storage.files import atomic_folder
 
 MASSACHUSETTS = (
     "Massachusetts Buildings and Roads (Mnih, 2013; MassGIS; OpenStreetMap contributors): "

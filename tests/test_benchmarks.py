@@ -12,7 +12,7 @@ import pytest
 
 from terradiff.inference.schedule import Schedule
 from terradiff.metrics import significance
-from terradiff.training.export import export_model
+from terradiff.training.export.model import export_model
 from tests.drawn_data import draw_data
 from tests.review.web.browser import CHROMIUM
 from tests.tiny import random_network

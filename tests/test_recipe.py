@@ -12,7 +12,7 @@ import pytest
 
 import terradiff
 from terradiff.demo.drawing import GSD, draw_pair
-from terradiff.training.export import export_model
+from terradiff.training.export.model import export_model
 from tests.drawn_data import draw_data
 from tests.tiny import SIZES, random_network
 from tests.training.runs import metrics

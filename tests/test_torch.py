@@ -91,7 +91,7 @@ def test_a_preconditioned_denoiser_starts_from_diffimage_and_from_the_noisy_mask
     network = Network(**SIZES, prediction="preconditioned", signal=1).eval()
     batch = torch.utils.data.default_collate([PairDataset("survey", tile=32, gsd=1)[0]])
     truth, noise = batch["labels"][:, None].float(), torch.randn(1, 1, 32, 32)
-    condition = network.encode(batch["before"], batch["after"])["condition"]
+    condition = network.compare_images(batch["before"], batch["after"])["condition"]
     coding = network.denoiser.coding
 
     noisiest = torch.tensor([4e-5])

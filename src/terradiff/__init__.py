@@ -17,7 +17,7 @@ from terradiff.version import __version__ as __version__
 if TYPE_CHECKING:
     from terradiff.api import compare, load, timeline
     from terradiff.api import open as open
-    from terradiff.result.result import Result
+    from terradiff.public import Result
 
 # A star import must not hide Python's own open.
 __all__ = [

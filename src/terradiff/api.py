@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
-from terradiff.documents import Document
 from terradiff.errors import SettingsError
+from terradiff.formats.opening import open_result
 from terradiff.imagery.scene import Scene
 from terradiff.imagery.series import open_dates
-from terradiff.imagery.source import ImageLike
+from terradiff.imagery.sources.source import ImageLike
 from terradiff.inference.model import Model, load_model
 from terradiff.inference.model_files import own_folder
 from terradiff.options import Options, PathName
-from terradiff.result.opening import open_result
-from terradiff.result.result import Result
+from terradiff.public import Result
+from terradiff.storage.documents import Document
 from terradiff.survey.estimate import estimate
 from terradiff.survey.run import survey
 from terradiff.survey.windows import first_observed, plan_windows
@@ -67,7 +67,7 @@ class Comparer:
     def compare(self, before: ImageLike, after: ImageLike, **options: Any) -> Result:
         """As ``terradiff.compare``, with this model and its device."""
         with self._open([before, after], options) as (scene, chosen):
-            return survey(self._model, scene, chosen)
+            return Result.of(survey(self._model, scene, chosen))
 
     @_keywords_of(Options)
     def estimate(self, before: ImageLike, after: ImageLike, **options: Any) -> Document:
@@ -81,7 +81,7 @@ class Comparer:
         if isinstance(images, str) or len(images) < 3:
             raise SettingsError("timeline", "needs three or more images", "use compare for two")
         with self._open(images, options) as (scene, chosen):
-            return survey(self._model, scene, chosen)
+            return Result.of(survey(self._model, scene, chosen))
 
     @contextmanager
     def _open(
@@ -132,4 +132,4 @@ def open(
 
     Only its pictures need the images. ``before`` and ``after`` say where they are, if they moved.
     """
-    return open_result(Path(folder), {"before": before, "after": after})
+    return Result.of(open_result(Path(folder), {"before": before, "after": after}))

@@ -1,5 +1,7 @@
 """The NumPy arrays that cross module borders, and what counts as one object in them."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +18,21 @@ Flags = NDArray[np.bool_]
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Integers = NDArray[np.int64]
+
+BUILDING, CORE, ROAD, HIDDEN = range(4)
+"""The layers of a date's cover. A core is a building less its outer metre, which parts it from
+its neighbours. Hidden ground lies under cloud, deep shadow, snow or fill."""
+
+Shape = tuple[int, int]
+"""(height, width)."""
+
+
+class PairWindow(NamedTuple):
+    """The same ground on both dates. What either date lacks is black in both."""
+
+    before: Rgb
+    after: Rgb
+    observed: Flags
 
 
 def widened(extent: tuple[slice, ...], margin: int) -> tuple[slice, ...]:

@@ -9,5 +9,8 @@ MIN_AREA = 20.0
 PERMIT_LEAD = 12
 """Months before the first image in which a permit still counts."""
 
+MOST_SHEETS = 200
+"""Field sheets in one page."""
+
 PLOTS, MOST_PLOTS = 200, 2000
 """The usual size of the sample of ``assess``, and the greatest."""

@@ -12,10 +12,10 @@ from os import PathLike
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from terradiff import defaults
-from terradiff.dates import ORDERS
 from terradiff.errors import SettingsError
 from terradiff.extras import require_extra
 from terradiff.progress import Progress, silent
+from terradiff.tabular.dates import ORDERS
 
 PathName = str | PathLike[str]
 T = TypeVar("T")
@@ -64,7 +64,6 @@ class Options:
         "Metres per pixel of images that have no georeference.",
         "Imagery",
         "detection",
-        show_default=str(defaults.GSD),
     )
     bands: str | None = _option(
         None,

@@ -15,24 +15,24 @@ from torch import Tensor
 
 from terradiff.datasets.layouts import open_dataset
 from terradiff.datasets.reading import open_pair
-from terradiff.documents import faults
 from terradiff.errors import DatasetError, OutputError, SettingsError
 from terradiff.imagery.resample import regrid_labels
+from terradiff.inference.backends.torch_backend import stored_config
 from terradiff.inference.card import ModelCard
 from terradiff.inference.model_files import CARD, read_model
 from terradiff.inference.samplers import ddim, ddpm
 from terradiff.inference.schedule import Schedule
-from terradiff.inference.torch_backend import stored_config
 from terradiff.inference.vocabulary import Vocabulary
 from terradiff.network.config import NetworkConfig
-from terradiff.network.encoder import TOPICS
+from terradiff.network.encoder.encoder import TOPICS
 from terradiff.network.net import MaskApproxNet, normalised
 from terradiff.options import PathName
+from terradiff.storage.documents import faults
 from terradiff.training.config import resolve_config
-from terradiff.training.examples import NO, UNLABELLED, YES
-from terradiff.training.export import export_model
-from terradiff.training.mask_losses import UNKNOWN, MaskObjective
-from terradiff.training.plan import UNKNOWN_TERMS
+from terradiff.training.data.examples import NO, UNLABELLED, YES
+from terradiff.training.export.model import export_model
+from terradiff.training.run.plan import UNKNOWN_TERMS
+from terradiff.training.stages.mask_losses import UNKNOWN, MaskObjective
 
 __all__ = ["Batch", "Network", "PairDataset", "ddim", "ddpm", "mask_losses", "sample_masks"]
 

@@ -1,6 +1,6 @@
 """A judge who knows the truth about the small result: its shed is false, and it misses a house."""
 
-from terradiff.imagery.raster import Box
+from terradiff.geo.box import Box
 from tests.review.results import HALL, HOUSE, MISSED, RUIN
 
 TRUTH = {HALL: "built", HOUSE: "built", MISSED: "built", RUIN: "removed"}

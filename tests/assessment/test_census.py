@@ -8,7 +8,7 @@ from PIL import Image
 
 import terradiff
 from terradiff.assessment.census import check_against
-from terradiff.imagery.raster import Box
+from terradiff.geo.box import Box
 from tests.assessment.judging import FIGURES, TRUTH, exact
 from tests.review.results import HALL, HOUSE, MISSED, RUIN, SHAPE, SHED
 from tests.survey.fakes import (

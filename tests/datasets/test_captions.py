@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from terradiff.datasets.captions import References, list_references
+from terradiff.datasets.labels.captions import References, list_references
 from terradiff.errors import DatasetError
 from tests.datasets.builders import write_levir_cc
 

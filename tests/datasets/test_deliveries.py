@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from terradiff.datasets.audit import audit_dataset
 from terradiff.datasets.layouts import open_dataset
-from terradiff.datasets.reading import read_pair
+from terradiff.datasets.reading import open_pair, read_native
 from terradiff.errors import DatasetError
 from tests.datasets import builders
 from tests.imagery.made import NORTH, UTM, WEST, ground_box, town, write_raster, write_vectors
@@ -65,7 +65,8 @@ def test_a_date_and_a_mask_are_placed_by_their_georeferences(mapped):
     write_raster(mapped / "label/x.tif", HOUSE[::-1, :, None], transform=SOUTH_UP)
     dataset, pair = only_pair(mapped)
     np.testing.assert_array_equal(dataset.read_mask(pair), HOUSE)
-    np.testing.assert_array_equal(read_pair(pair).before, town(32, 32))
+    with open_pair(pair, None, None) as scene:
+        np.testing.assert_array_equal(read_native(scene).before, town(32, 32))
 
 
 def test_a_soft_jpeg_mask_in_out_is_cut_at_mid_grey(mapped):

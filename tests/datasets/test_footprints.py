@@ -8,7 +8,7 @@ import shapely
 from affine import Affine
 
 from terradiff.datasets.audit import audit_dataset
-from terradiff.datasets.footprints import read_footprints
+from terradiff.datasets.labels.footprints import read_footprints
 from terradiff.datasets.layouts import open_dataset
 from terradiff.errors import DatasetError
 from tests.datasets.builders import save, write_footprints, write_mask_folders

@@ -3,7 +3,7 @@ import pytest
 import rasterio
 from PIL import Image
 
-from terradiff.datasets.masks import BUILDINGS, BUILDINGS_AND_ROADS
+from terradiff.datasets.labels.masks import BUILDINGS, BUILDINGS_AND_ROADS
 from terradiff.errors import DatasetError
 from tests.datasets.builders import save
 

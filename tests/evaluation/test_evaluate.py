@@ -5,8 +5,8 @@ import pytest
 
 from terradiff.evaluation.evaluate import evaluate
 from terradiff.evaluation.predictor import Experiment
-from terradiff.evaluation.protocol import Protocol
-from terradiff.evaluation.report import compare_reports
+from terradiff.evaluation.reporting.protocol import Protocol
+from terradiff.evaluation.reporting.report import compare_reports
 from terradiff.options import Options
 from tests.datasets.builders import write_mask_folders, write_whu_cdc
 from tests.evaluation.fakes import install

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from terradiff.errors import DatasetError
-from terradiff.evaluation.cases import Case, MaskCounts
-from terradiff.evaluation.protocol import Protocol
-from terradiff.evaluation.report import Setup, build_reports, compare_reports
-from terradiff.evaluation.tables import render
+from terradiff.evaluation.reporting.cases import Case, MaskCounts
+from terradiff.evaluation.reporting.protocol import Protocol
+from terradiff.evaluation.reporting.report import Setup, build_reports, compare_reports
+from terradiff.evaluation.reporting.tables import render
 from terradiff.metrics.masks import confusion
 from terradiff.metrics.objects import object_counts
 

@@ -11,6 +11,7 @@ from pyogrio import raw
 from rasterio.warp import Resampling, calculate_default_transform, reproject
 
 from terradiff.imagery.scene import open_scene
+from terradiff.notices import weighty
 from terradiff.options import Options
 
 UTM = "EPSG:32614"
@@ -101,3 +102,7 @@ def difference(first, second, where=True):
     """The mean absolute difference, in grey levels."""
     gaps = np.abs(first.astype(float) - second).mean(axis=2)
     return gaps.mean(where=where)
+
+
+def warnings_of(scene):
+    return [notice.message for notice in weighty(scene.notices)]

@@ -4,7 +4,7 @@ from scipy import ndimage
 
 from terradiff.imagery.scene import open_scene
 from terradiff.options import Options
-from tests.imagery.made import town, unaligned, whole
+from tests.imagery.made import town, unaligned, warnings_of, whole
 
 PHOTO = (town(300, 400) * (0.75, 0.75, 0.5)).astype(np.uint8)
 ROWS, COLS = np.indices(PHOTO.shape[:2])
@@ -36,7 +36,7 @@ def test_opaque_cloud_is_not_observed(name):
     observed = whole(scene).observed
     assert observed[opacity > 0.6].mean() < 0.03
     assert observed[opacity == 0].mean() > 0.75
-    (warning,) = scene.warnings
+    (warning,) = warnings_of(scene)
     assert f"the later image: cloud hides about {1 - observed.mean():.0%}" in warning
 
 

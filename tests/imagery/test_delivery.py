@@ -11,8 +11,17 @@ from PIL import Image
 
 import terradiff
 from terradiff.errors import ImageError
-from terradiff.result.images import reopen_scene
-from tests.imagery.made import NORTH, WEST, north_up, town, unaligned, whole, write_raster
+from terradiff.formats.images import reopen_scene
+from tests.imagery.made import (
+    NORTH,
+    WEST,
+    north_up,
+    town,
+    unaligned,
+    warnings_of,
+    whole,
+    write_raster,
+)
 from tests.survey.fakes import compare
 
 PHOTO, OTHER = town(96, 96), town(96, 96, seed=1)
@@ -37,7 +46,7 @@ def test_the_picture_is_used_and_the_rest_is_named(tmp_path, names):
         image, pixel = BY_PRODUCTS[name]
         write_raster(tmp_path / name, image, transform=north_up(pixel))
     scene = unaligned(tmp_path)
-    (warning,) = scene.warnings
+    (warning,) = warnings_of(scene)
     assert "used ortho.tif, and passed over 0" in warning
     np.testing.assert_array_equal(whole(scene).after, PHOTO)
 
@@ -47,7 +56,7 @@ def test_a_tile_is_kept_whatever_its_name_if_nothing_better_shows_its_ground(tmp
     write_raster(tmp_path / "st_cloud.tif", PHOTO)
     Image.fromarray(PHOTO).save(tmp_path / "thumbnail.tif")
     scene = unaligned(tmp_path)
-    assert scene.warnings == []
+    assert warnings_of(scene) == []
     np.testing.assert_array_equal(whole(scene).after, np.hstack([PHOTO, OTHER]))
 
 
@@ -101,7 +110,7 @@ def test_a_result_that_0_2_0_made_from_two_dates_in_a_folder_opens_its_images(
     with pytest.raises(ImageError, match="same ground"):
         unaligned(folder)
     with monkeypatch.context() as as_released:
-        as_released.setattr("terradiff.imagery.delivery._rivals", lambda *_: None)
+        as_released.setattr("terradiff.imagery.sources.delivery._rivals", lambda *_: None)
         compare(write_raster(tmp_path / "before.tif", OTHER), folder, out=tmp_path / "out")
 
     with reopen_scene(terradiff.open(tmp_path / "out")) as scene:

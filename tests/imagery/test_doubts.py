@@ -2,7 +2,8 @@ import pytest
 import rasterio
 from PIL import Image
 
-from terradiff.imagery.raster import Box
+from terradiff.geo.box import Box
+from terradiff.imagery.doubts import notices_of
 from terradiff.imagery.scene import open_scene
 from terradiff.options import Options
 from tests.imagery.made import NORTH, WEST, north_up, town, unaligned, write_raster
@@ -15,7 +16,9 @@ LATER[90:102, 90:102] = 245
 
 def causes(before, after, **options):
     scene = open_scene(before, after, 1.0, Options(gsd=1, **options))
-    return [doubt.cause for doubt in scene.doubts]
+    return [
+        each.topic for each in notices_of(scene, options.get("dates")) if each.weight == "doubt"
+    ]
 
 
 def test_one_new_house_raises_no_doubt():

@@ -21,6 +21,7 @@ from tests.imagery.made import (
     reprojected,
     town,
     unaligned,
+    warnings_of,
     whole,
     write_raster,
 )
@@ -50,7 +51,7 @@ def test_imagery_already_on_the_grid_is_untouched(tmp_path):
         CRS.from_string(UTM),
         1,
     )
-    assert scene.warnings == []
+    assert warnings_of(scene) == []
     np.testing.assert_array_equal(whole(scene).after, PHOTO)
 
 
@@ -130,7 +131,7 @@ def test_metres_labelled_as_degrees_are_refused(tmp_path):
 def test_gsd_gives_way_to_the_georeference(photo):
     scene = unaligned(photo, gsd=0.5)
     assert scene.grid.shape == (200, 300)
-    assert "--gsd is ignored" in scene.warnings[0]
+    assert "--gsd is ignored" in warnings_of(scene)[0]
 
 
 @pytest.mark.parametrize(
@@ -165,20 +166,20 @@ def test_a_world_file_takes_its_crs_from_a_prj(with_world_file):
     with_world_file.with_suffix(".prj").write_text(pyproj.CRS(UTM).to_wkt("WKT1_ESRI"))
     scene = unaligned(with_world_file)
     assert (scene.grid.crs.to_string(), scene.grid.transform) == (UTM, north_up())
-    assert scene.warnings == []
+    assert warnings_of(scene) == []
 
 
 def test_a_world_file_without_a_crs_borrows_the_other_dates(photo, with_world_file):
     scene = unaligned(photo, with_world_file)
     assert scene.grid.crs.to_string() == UTM
-    assert "names no CRS" in scene.warnings[0]
+    assert "names no CRS" in warnings_of(scene)[0]
     np.testing.assert_array_equal(whole(scene).after, PHOTO)
 
 
 def test_two_world_files_without_a_crs_are_taken_as_metres(with_world_file):
     scene = unaligned(with_world_file)
     assert (bool(scene.grid.crs), scene.grid.transform) == (True, north_up())
-    assert "taken to be metres" in scene.warnings[0]
+    assert "taken to be metres" in warnings_of(scene)[0]
 
 
 def test_a_county_opens_and_a_country_is_refused(tmp_path):

@@ -5,7 +5,15 @@ import pytest
 import rasterio
 
 from terradiff.errors import ImageError, SettingsError
-from tests.imagery.made import difference, north_up, town, unaligned, whole, write_raster
+from tests.imagery.made import (
+    difference,
+    north_up,
+    town,
+    unaligned,
+    warnings_of,
+    whole,
+    write_raster,
+)
 
 PHOTO = town(100, 140)
 RGBA = ["red", "green", "blue", "alpha"]
@@ -60,7 +68,7 @@ def test_raw_values_are_stretched_to_a_typical_exposure(tmp_path, raw):
 def test_dark_8_bit_imagery_is_brightened_unless_the_user_says_otherwise(tmp_path):
     path = write_raster(tmp_path / "a.tif", PHOTO // 6)
     assert difference(read(path).after, PHOTO) < 4
-    assert "--stretch" in unaligned(path).warnings[0]
+    assert "--stretch" in warnings_of(unaligned(path))[0]
     window = read(path, stretch="0,255/0,85")
     np.testing.assert_array_equal(window.before, PHOTO // 6)
     np.testing.assert_array_equal(window.after, PHOTO // 6 * 3)
@@ -106,7 +114,7 @@ def test_each_date_may_have_its_own_bands(bands):
 
 def test_one_band_is_grey_with_a_warning():
     scene = unaligned(PHOTO, gsd=1, bands="2")
-    assert "grey" in scene.warnings[0]
+    assert "grey" in warnings_of(scene)[0]
     np.testing.assert_array_equal(whole(scene).after, PHOTO[..., [1, 1, 1]])
 
 
@@ -114,10 +122,10 @@ def test_one_band_is_grey_with_a_warning():
 def test_unnamed_bands_get_a_warning_that_names_the_order(tmp_path, count):
     values = np.dstack([PHOTO, PHOTO])[..., :count].astype(np.uint16)
     path = write_raster(tmp_path / "a.tif", values)
-    (warning,) = unaligned(path).warnings
+    (warning,) = warnings_of(unaligned(path))
     assert "Bands 1, 2 and 3" in warning
     assert "--bands" in warning
-    assert unaligned(path, bands="3,2,1").warnings == []
+    assert warnings_of(unaligned(path, bands="3,2,1")) == []
 
 
 @pytest.mark.parametrize("bands", ["1,2", "0,1,2", "red", "1,2,4", "1/2/3", "1,,"])

@@ -7,7 +7,7 @@ from PIL import Image
 
 from terradiff.errors import ImageError, SettingsError
 from terradiff.imagery.resample import resize_image
-from tests.imagery.made import difference, town, unaligned, whole, write_raster
+from tests.imagery.made import difference, town, unaligned, warnings_of, whole, write_raster
 
 PHOTO = town(120, 160)
 
@@ -45,7 +45,7 @@ def test_very_fine_imagery_is_averaged(tmp_path, as_file):
 
 def test_one_scene_at_two_sizes_is_accepted_with_a_warning():
     scene = unaligned(resize_image(PHOTO, (240, 321)), PHOTO, gsd=1)
-    assert "321×240 and 160×120" in scene.warnings[0]
+    assert "321×240 and 160×120" in warnings_of(scene)[0]
     window = whole(scene)
     assert difference(window.before, window.after) < 2
 
@@ -56,7 +56,7 @@ def test_sizes_of_different_proportions_are_refused():
 
 
 def test_coarse_imagery_is_warned_of_and_then_refused():
-    assert "coarse" in unaligned(PHOTO, gsd=3).warnings[0]
+    assert "coarse" in warnings_of(unaligned(PHOTO, gsd=3))[0]
     with pytest.raises(ImageError, match="too coarse"):
         unaligned(PHOTO, gsd=10)
     with pytest.raises(ImageError, match=r"the earlier image.*too coarse"):

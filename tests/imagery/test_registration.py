@@ -8,7 +8,16 @@ from affine import Affine
 from terradiff.imagery import scene as scene_module
 from terradiff.imagery.scene import open_scene
 from terradiff.options import Options
-from tests.imagery.made import NORTH, WEST, difference, north_up, town, whole, write_raster
+from tests.imagery.made import (
+    NORTH,
+    WEST,
+    difference,
+    north_up,
+    town,
+    warnings_of,
+    whole,
+    write_raster,
+)
 
 PHOTO = town(420, 420)
 
@@ -35,7 +44,7 @@ def test_a_shift_and_rotation_are_found_and_undone(tmp_path, east, north, degree
     assert (report["east_m"], report["north_m"]) == pytest.approx((east, north), abs=0.5)
     assert report["rotation_deg"] == pytest.approx(degrees, abs=0.05)
     assert report["residual_m"] < 0.2
-    assert scene.warnings == []
+    assert warnings_of(scene) == []
     window = whole(scene)
     assert difference(255 - window.before, window.after, window.observed) < 2
 
@@ -75,7 +84,7 @@ def test_no_date_is_moved_on_the_word_of_one_patch_among_many():
     after[:95, :95] = PHOTO[6:101, :95]
     scene = aligned(PHOTO, after)
     assert (scene.alignment["status"], scene.alignment["offset_m"]) == ("unmeasured", None)
-    (warning,) = scene.warnings
+    (warning,) = warnings_of(scene)
     assert "not aligned: too few of the 16" in warning
     np.testing.assert_array_equal(whole(scene).before, PHOTO)
 
@@ -105,7 +114,7 @@ STRIPES = np.broadcast_to(PHOTO[:1, :200], (200, 200, 3))
 def test_what_cannot_be_measured_is_said_and_not_guessed(before, after):
     scene = aligned(before, after)
     assert (scene.alignment["status"], scene.alignment["offset_m"]) == ("unmeasured", None)
-    assert "could not be measured" in scene.warnings[-1]
+    assert "could not be measured" in warnings_of(scene)[-1]
     np.testing.assert_array_equal(whole(scene).before, before)
 
 
@@ -113,7 +122,7 @@ def test_a_part_that_moves_differently_is_warned_of():
     before = np.concatenate([PHOTO[:315, :410], PHOTO[315:, 10:]])
     scene = aligned(before, PHOTO[:, :410])
     assert scene.alignment["status"] == "aligned"
-    assert "4 of 16 measured places remain up to 10 m apart" in scene.warnings[0]
+    assert "4 of 16 measured places remain up to 10 m apart" in warnings_of(scene)[0]
 
 
 def test_opening_measures_nothing_and_a_measurement_can_be_handed_on(monkeypatch):

@@ -13,8 +13,8 @@ import pytest
 
 import terradiff
 from terradiff.errors import ImageError
-from terradiff.imagery import urls
-from terradiff.training.export import export_model
+from terradiff.imagery.sources import urls
+from terradiff.training.export.model import export_model
 from tests.imagery.made import (
     NORTH,
     WEST,

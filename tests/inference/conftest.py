@@ -1,6 +1,6 @@
 import pytest
 
-from terradiff.training.export import export_model
+from terradiff.training.export.model import export_model
 from tests.tiny import random_network
 
 

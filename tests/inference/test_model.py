@@ -3,11 +3,11 @@ import pytest
 
 from terradiff.demo.drawing import GSD, draw_pair
 from terradiff.errors import SettingsError
+from terradiff.inference.backends.torch_backend import GpuBackend, TorchBackend, network_of
 from terradiff.inference.model import Model, load_model
 from terradiff.inference.model_files import BUNDLED_NAMES, read_model
 from terradiff.inference.sampling import Sampling
-from terradiff.inference.torch_backend import GpuBackend, TorchBackend, network_of
-from terradiff.training.export import export_model
+from terradiff.training.export.model import export_model
 from tests.tiny import random_network
 
 
@@ -56,7 +56,7 @@ def test_onnx_agrees_with_torch_in_the_papers_form(tmp_path):
 def test_a_model_gives_each_dates_cover_only_if_it_has_that_head(tiny_model, tmp_path):
     assert load_model(tiny_model).detect(*pair(32, 32), Sampling()).cover is None
     export_model(*random_network(cover_width=8), tmp_path / "model")
-    assert "cover" in read_model(tmp_path / "model").card.outputs["encode"]
+    assert "cover" in read_model(tmp_path / "model").card.outputs["compare"]
     assert_back_ends_agree(tmp_path / "model", (70, 33), Sampling())
 
 
@@ -109,7 +109,8 @@ def test_an_overflow_in_half_precision_is_redone_in_single():
     network, _ = random_network()
     network.encoder.diffimage[-1].bias.data.fill_(1e5)  # Half precision ends at 65,504.
     images = pair(32, 32)[:, None]
-    ours, theirs = (kind(network).run("encode", *images) for kind in (GpuBackend, TorchBackend))
+    parts = [part for image in images for part in TorchBackend(network).encode(image)]
+    ours, theirs = (kind(network).run("compare", *parts) for kind in (GpuBackend, TorchBackend))
     assert max(output.max() for output in theirs.values()) > 65_504
     np.testing.assert_equal(ours, theirs)
 

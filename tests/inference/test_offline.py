@@ -16,7 +16,7 @@ def test_telemetry_is_off_before_onnx_runtime_is_imported():
         "    if event == 'import' and arguments[0] == 'onnxruntime':\n"
         "        print(os.environ.get('ORT_DISABLE_TELEMETRY'), flush=True), os._exit(0)\n"
         "sys.addaudithook(seen)\n"
-        "import terradiff.inference.onnx_backend"
+        "import terradiff; terradiff.load('1m')"
     )
     plain = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
     assert subprocess.check_output([sys.executable, "-c", watch], env=plain).strip() == b"1"

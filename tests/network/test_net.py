@@ -4,7 +4,7 @@ import torch.nn.functional as F
 
 from terradiff.inference.vocabulary import MAX_TOKENS
 from terradiff.network.coding import MaskCoding, class_probabilities, with_unchanged
-from terradiff.network.diffimage import cautious
+from terradiff.network.encoder.diffimage import cautious
 from terradiff.network.layers import shrink
 from terradiff.network.net import MaskApproxNet, normalised
 from tests.tiny import random_network
@@ -55,7 +55,7 @@ def test_a_network_for_finer_pixels_takes_all_the_weights_of_a_coarser_one():
     fine = MaskApproxNet(config, len(card.classes), len(coarse.captioner.embedding)).eval()
     fine.load_state_dict(coarse.state_dict())
     pair = torch.randint(256, (2, 1, 64, 64, 3), dtype=torch.uint8)
-    theirs, ours = coarse.encode(*pair), fine.encode(*pair)
+    theirs, ours = coarse.compare_images(*pair), fine.compare_images(*pair)
     torch.testing.assert_close(ours["diffimage"], theirs["diffimage"])
     torch.testing.assert_close(ours["context"], shrink(theirs["context"], 2))
 

@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 import terradiff
-from terradiff.palette import DIRECTION_COLOURS, rgb
+from terradiff.render.palette import DIRECTION_COLOURS, rgb
 from tests.survey.fakes import NORTH, UTM, WEST, map_box, picture, write_pair, write_polygons
 
 QGIS_PYTHON = os.environ.get("TERRADIFF_QGIS_PYTHON", "/usr/bin/python3")

@@ -2,7 +2,7 @@
 
 from terradiff.api import Comparer
 from terradiff.datasets.layouts import open_dataset
-from terradiff.imagery.raster import Box
+from terradiff.geo.box import Box
 from terradiff.imagery.whole import read_image
 from tests.survey.fakes import (
     CLEARING,

@@ -3,7 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from terradiff.review.exports import export_csv, export_geopackage, rewrite_report
+from terradiff.formats.export import export
+from terradiff.result.summary import summarise
 from terradiff.review.session import Session
 from tests.review.results import HALL, HOUSE, MISSED, by_area, id_of, pixels
 from tests.survey.fakes import FakeBackend, compare, map_box, picture, read_layer, write_pair
@@ -23,7 +24,7 @@ def reviewed(session):
 
 
 def test_the_geopackage_holds_what_stands_and_what_was_rejected(reviewed, tmp_path):
-    export_geopackage(reviewed, path := tmp_path / "reviewed.gpkg")
+    export(reviewed.reviewed(), path := tmp_path / "reviewed.gpkg")
     changes, sites = read_layer(path, "changes"), read_layer(path, "sites")
     statuses = {120: "accepted", 36: "unreviewed", 100: "unreviewed", 150: "drawn"}
     assert by_area(changes, "status") == statuses
@@ -40,7 +41,7 @@ def test_the_geopackage_holds_what_stands_and_what_was_rejected(reviewed, tmp_pa
 
 
 def test_a_spreadsheet_runs_no_caption_or_zone_name(reviewed, tmp_path):
-    export_csv(reviewed, path := tmp_path / "reviewed.csv")
+    export(reviewed.reviewed(), path := tmp_path / "reviewed.csv")
     rows = list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
     assert by_area(rows, "caption")["120.0"] == f"'{CAPTION}"
     assert by_area(rows, "zone")["120.0"] == "'=East <b>ward</b>"
@@ -48,7 +49,7 @@ def test_a_spreadsheet_runs_no_caption_or_zone_name(reviewed, tmp_path):
 
 
 def test_the_report_gives_the_reviewed_numbers_and_keeps_markup_as_text(reviewed, folder):
-    rewrite_report(reviewed)
+    reviewed.rewrite_report()
     page = (folder / "report.html").read_text("utf-8")
     assert "3 buildings were built (306 m²) and 1 removed (100 m²)" in page
     assert "1 accepted, 1 rejected, 1 drawn by hand, and 2 not reviewed" in page
@@ -61,17 +62,17 @@ def test_the_report_gives_the_reviewed_numbers_and_keeps_markup_as_text(reviewed
 def test_with_every_decision_undone_the_report_is_as_compare_wrote_it(session, folder):
     original = (folder / "report.html").read_text("utf-8")
     session.judge("reject", [id_of(session, HALL)])
-    rewrite_report(session)
+    session.rewrite_report()
     assert (folder / "report.html").read_text("utf-8") != original
     session.store.undo(session.state().history.last_action)
-    rewrite_report(session)
+    session.rewrite_report()
     assert (folder / "report.html").read_text("utf-8") == original
 
 
 def test_rejecting_everything_leaves_empty_layers(session, folder, tmp_path):
     session.judge("reject", [change.id for change in session.result.changes])
-    export_geopackage(session, path := tmp_path / "reviewed.gpkg")
-    rewrite_report(session)
+    export(session.reviewed(), path := tmp_path / "reviewed.gpkg")
+    session.rewrite_report()
     assert read_layer(path, "changes") == []
     assert "No buildings were built or removed." in (folder / "report.html").read_text("utf-8")
 
@@ -83,6 +84,8 @@ def test_a_warning_that_the_review_made_untrue_is_gone(tmp_path, mend):
     with closing(Session(tmp_path / "out")) as session:
         (change,) = session.result.changes
         session.judge("accept", [change.id])
-        assert session.reviewed().summary["warnings"][0].startswith("Site 1: the caption's count")
+        assert summarise(session.reviewed())["warnings"][0].startswith(
+            "Site 1: the caption's count"
+        )
         session.caption(1, "a shed") if mend == "caption" else session.judge("reject", [change.id])
-        assert session.reviewed().summary["warnings"] == []
+        assert summarise(session.reviewed())["warnings"] == []

@@ -6,6 +6,7 @@ import pytest
 from shapely import LineString
 
 from terradiff.errors import SettingsError
+from terradiff.result.summary import summarise
 from terradiff.review.session import Session
 from tests.review.results import HALL, HOUSE, MISSED, RUIN, SHED, id_of, make_result, pixels
 from tests.survey.fakes import FakeBackend, map_box
@@ -16,8 +17,8 @@ AS_FOUND = [36, 100, 120, 400]
 class Reversing(FakeBackend):
     """Another model: it takes what was built for removed, and the reverse."""
 
-    def encode(self, before, after):
-        return super().encode(after, before)
+    def compare(self, before, after):
+        return super().compare(after, before)
 
 
 def standing(session):
@@ -84,7 +85,7 @@ def test_a_drawn_object_is_relabelled_and_noted_alone(session):
     (rejected,), change = session.reviewed().review.rejected, standing(session)[420]
     assert (change.id, change.direction, change.note) == (drawn, "removed", "mine")
     assert (rejected.direction, rejected.note) == ("built", None)
-    assert session.reviewed().summary["counts"] == {"built": 2, "removed": 2}
+    assert summarise(session.reviewed())["counts"] == {"built": 2, "removed": 2}
     session.note(drawn, " ")
     assert standing(session)[420].note is None
 

@@ -11,14 +11,14 @@ import shapely
 from affine import Affine
 
 from terradiff.api import Comparer
-from terradiff.folders import LOCK
-from terradiff.inference.backend import Backend, Denoised, Encoded
+from terradiff.formats.folder import JOURNAL
+from terradiff.inference.backends.backend import Backend, Compared, Denoised
 from terradiff.inference.card import ModelCard
 from terradiff.inference.model import Model
 from terradiff.inference.model_files import WEIGHTS
 from terradiff.inference.schedule import Schedule
 from terradiff.inference.vocabulary import Vocabulary
-from terradiff.result.folder import JOURNAL
+from terradiff.storage.folders import LOCK
 
 GROUND, ROOF, ROAD, CLEARING = (90, 90, 90), (240, 240, 240), (90, 90, 240), (90, 120, 90)
 UTM = "EPSG:32611"
@@ -32,7 +32,7 @@ SENTENCES = (UNCHANGED, "pixels change", "trees are cleared")
 class FakeBackend(Backend):
     """Maps what became much brighter or darker. Only its captions notice a ``CLEARING``.
 
-    It answers the back end's four calls, so that the real `Model` runs over it. With
+    It answers the back end's five calls, so that the real `Model` runs over it. With
     ``sentences``, those are its beams for any change, the best first.
     """
 
@@ -59,14 +59,15 @@ class FakeBackend(Backend):
             | card
         )
         self.vocabulary = Vocabulary(self.card.words)
+        self.dates_encoded = 0
         self.seen = []
-        """A checksum of each pair that was encoded."""
+        """A checksum of each pair that was compared."""
 
     def model(self):
         return Model(self.card, self)
 
     def run(self, call, *inputs):
-        raise AssertionError("each of the four calls is answered by its own method")
+        raise AssertionError("each of the five calls is answered by its own method")
 
     def labels(self, before, after):
         """(N, H, W), from (N, H, W, 3) floats."""
@@ -76,7 +77,12 @@ class FakeBackend(Backend):
             labels[(labels > 0) & (np.abs(difference[..., 0]) < 75)] = 2
         return labels
 
-    def encode(self, before, after):
+    def encode(self, images):
+        self.dates_encoded += len(images)
+        return (images,)
+
+    def compare(self, before, after):
+        (before,), (after,) = before, after
         self.seen += [zlib.crc32(np.stack(pair)) for pair in zip(before, after, strict=True)]
         before, after = before.astype(np.float32), after.astype(np.float32)
         labels, count = self.labels(before, after), len(self.classes)
@@ -84,7 +90,7 @@ class FakeBackend(Backend):
         probabilities = np.where(planes, 0.9, 0.1 / count * (labels == 0)[:, None])
         per_tile = (len(labels), 1, -1, self.tile, labels.shape[2] // self.tile, self.tile)
         noticed = (np.abs(after - before).max(axis=3) > 20).reshape(per_tile).any(axis=(3, 5))
-        return Encoded(
+        return Compared(
             diffimage=probabilities.astype(np.float32),
             condition=(labels > 0).reshape(per_tile).sum(axis=(3, 5)).astype(np.float32),
             probabilities=probabilities.astype(np.float32),

@@ -5,9 +5,9 @@ from scipy import ndimage
 from shapely import affinity
 
 from terradiff.errors import SettingsError
-from terradiff.imagery.outlines import paint, trace
-from terradiff.imagery.raster import Box
-from terradiff.survey.squaring import keep_apart, square
+from terradiff.geo.box import Box
+from terradiff.geo.outlines import paint, trace
+from terradiff.survey.objects.squaring import keep_apart, square
 from tests.survey.fakes import compare, picture, roofs
 
 BOX = Box(0, 0, 100, 100)

@@ -6,7 +6,7 @@ import pytest
 
 import terradiff
 from terradiff import SettingsError, api
-from terradiff.imagery.warped import WarpedMosaic
+from terradiff.imagery.placing.warped import WarpedMosaic
 from terradiff.review.session import Session
 from tests.imagery.made import town
 from tests.survey.fakes import (
@@ -192,3 +192,20 @@ def test_bad_dates_are_refused_before_any_work(growing, tmp_path, count, dates, 
     with pytest.raises(SettingsError, match=cause):
         timeline(growing[:count], dates=dates, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_each_date_is_encoded_once(growing):
+    backend = FakeBackend()
+    timeline(growing, backend)
+    # Each of the two sites is then described from a tile of its own two dates.
+    assert backend.dates_encoded == len(growing) + 2 * 2
+
+
+def test_each_period_says_how_much_it_observed(tmp_path):
+    whole = picture(SHAPE)
+    images = flights(tmp_path, whole, whole, picture(SHAPE, EARLY)[:, :75])
+    timeline(images, out=tmp_path / "out")
+    result = terradiff.open(tmp_path / "out")
+    assert [period["observed_fraction"] for period in result.summary["periods"]] == [1, 0.5]
+    assert "2016 to 2018: no change. " in result.account
+    assert "2018 to 2020: 1 built (100 m²), in the 50% observed." in result.account

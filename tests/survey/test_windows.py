@@ -8,8 +8,8 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from terradiff.imagery.raster import Box
-from terradiff.result.folder import JOURNAL
+from terradiff.formats.folder import JOURNAL
+from terradiff.geo.box import Box
 from terradiff.survey.windows import WINDOW_SIDE, plan_windows
 from tests.survey.fakes import CLEARING, NORTH, WEST, FakeBackend, compare, picture, write_geotiff
 
@@ -28,11 +28,10 @@ def test_cores_cover_each_pixel_once(height, width, tile):
     assert sum(core.height * core.width for _, core in windows) == height * width
 
 
-@given(sides, sides, tiles, st.sampled_from([2, 3]))
-def test_frames_give_their_cores_context(height, width, tile, version):
-    scene, margin = Box(0, 0, height, width), tile // (2 if version == 2 or tile < 128 else 4)
-    card = CARDS[tile].model_copy(update={"format_version": version})
-    for frame, (row, col, rows, cols) in plan_windows((height, width), card):
+@given(sides, sides, tiles)
+def test_frames_give_their_cores_context(height, width, tile):
+    scene, margin = Box(0, 0, height, width), tile // (2 if tile < 128 else 4)
+    for frame, (row, col, rows, cols) in plan_windows((height, width), CARDS[tile]):
         around = Box(row - margin, col - margin, rows + 2 * margin, cols + 2 * margin)
         assert frame == around.intersection(scene)
         assert max(frame.height, frame.width) <= max(WINDOW_SIDE, 2 * tile)
@@ -52,8 +51,10 @@ def test_work_and_files_follow_the_imagery_and_not_its_bounds(tmp_path):
         for gap in (0, 3001):
             write_geotiff(tmp_path / date / f"{gap}.tif", image, WEST + gap, NORTH - gap)
     backend, sizes = FakeBackend(), []
-    encode = backend.encode
-    backend.encode = lambda before, after: sizes.append(before.shape[1]) or encode(before, after)
+    original = backend.compare
+    backend.compare = lambda before, after: (
+        sizes.append(before[0].shape[1]) or original(before, after)
+    )
     result = compare(tmp_path / "a", tmp_path / "b", backend, out=tmp_path / "out")
 
     assert [change.area_m2 for change in result.changes] == [144, 144]

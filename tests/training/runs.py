@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from safetensors.torch import load_file
 
-from terradiff.training.plan import Request
-from terradiff.training.train import train
+from terradiff.training.run.plan import Request
+from terradiff.training.run.train import train
 
 
 class PowerCutError(Exception):

@@ -6,15 +6,15 @@ import pytest
 import torch
 from scipy import ndimage
 
+from terradiff.arrays import BUILDING
 from terradiff.datasets.pairs import Pair
-from terradiff.inference.results import BUILDING
-from terradiff.training.car_parks import with_car_park
-from terradiff.training.examples import NO, UNLABELLED, YES, Crop, Example
-from terradiff.training.made_changes import ChangeMaker
-from terradiff.training.mask_losses import emphasis
-from terradiff.training.mosaics import OutlineIndex
-from terradiff.training.second_flight import half_swapped, reflown
-from terradiff.training.vehicles import with_vehicles
+from terradiff.training.augment.car_parks import with_car_park
+from terradiff.training.augment.made_changes import ChangeMaker
+from terradiff.training.augment.mosaics import OutlineIndex
+from terradiff.training.augment.second_flight import half_swapped, reflown
+from terradiff.training.augment.vehicles import with_vehicles
+from terradiff.training.data.examples import NO, UNLABELLED, YES, Crop, Example
+from terradiff.training.stages.mask_losses import emphasis
 
 GROUND, ROOF = 60, 250
 FIELD = np.full((128, 128, 3), 90, np.uint8)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from terradiff.inference.calibration import Calibration, predictors
-from terradiff.training.calibrating import fitted
+from terradiff.training.stages.calibrating import fitted
 
 
 def test_an_uncalibrated_model_gives_the_mean_probability():

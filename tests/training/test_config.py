@@ -22,7 +22,7 @@ def test_the_paper_presets_network_fits_together_at_full_size():
     with torch.device("meta"):
         network = MaskApproxNet(resolve_config("paper", None, None).network, 2, 500)
         image = torch.zeros(2, 256, 256, 3, dtype=torch.uint8)
-        diffimage, condition, *_, context = network.encode(image, image).values()
+        diffimage, condition, *_, context = network.compare_images(image, image).values()
         mask, sampled = network.denoise(diffimage, torch.ones(2), condition, diffimage).values()
         memory = network.captioner.remember(torch.cat([context, sampled], 1))
         logits = network.captioner.follow(memory, torch.ones(10, 9).long())

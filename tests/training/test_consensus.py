@@ -1,6 +1,6 @@
 import pytest
 
-from terradiff.training.consensus import Consensus
+from terradiff.training.stages.consensus import Consensus
 
 
 def test_the_caption_that_no_other_bears_out_counts_least():

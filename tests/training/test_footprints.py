@@ -7,20 +7,20 @@ import pytest
 import shapely
 from PIL import Image
 
+from terradiff.arrays import BUILDING, ROAD
 from terradiff.errors import DatasetError, TerradiffWarning
+from terradiff.inference.backends.torch_backend import TorchBackend
 from terradiff.inference.model import Model, load_model
-from terradiff.inference.results import BUILDING, ROAD
 from terradiff.inference.sampling import Sampling
-from terradiff.inference.torch_backend import TorchBackend
 from terradiff.progress import silent
 from terradiff.training.config import resolve_config
-from terradiff.training.corpus import open_corpus
-from terradiff.training.examples import NO, UNLABELLED, YES
-from terradiff.training.export import export_model
-from terradiff.training.mask_samples import MaskSamples
-from terradiff.training.plan import Request
-from terradiff.training.preparation import Preparation
-from terradiff.training.train import train
+from terradiff.training.data.corpus import open_corpus
+from terradiff.training.data.examples import NO, UNLABELLED, YES
+from terradiff.training.data.preparation import Preparation
+from terradiff.training.export.model import export_model
+from terradiff.training.run.plan import Request
+from terradiff.training.run.train import train
+from terradiff.training.stages.mask_samples import MaskSamples
 from tests.datasets import builders
 from tests.datasets.test_footprints import write_town
 from tests.tiny import random_network

@@ -8,10 +8,10 @@ from huggingface_hub import ModelCard
 from PIL import Image
 
 from terradiff.errors import ModelError, SettingsError
-from terradiff.training import curves
 from terradiff.training.config import resolve_config
-from terradiff.training.plan import Request
-from terradiff.training.train import train
+from terradiff.training.run import curves
+from terradiff.training.run.plan import Request
+from terradiff.training.run.train import train
 from tests.datasets import builders
 from tests.test_torch import BACKBONES
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from terradiff.training.optimizer import annealed, orthogonalised
+from terradiff.training.run.optimizer import annealed, orthogonalised
 
 
 @pytest.mark.parametrize("shape", [(32, 200), (200, 32)])

@@ -3,10 +3,10 @@ import pytest
 import rasterio
 from affine import Affine
 
-from terradiff.errors import DatasetError, TerradiffWarning
+from terradiff.errors import ImageError, TerradiffWarning
 from terradiff.progress import silent
-from terradiff.training.corpus import open_corpus
-from terradiff.training.preparation import Preparation
+from terradiff.training.data.corpus import open_corpus
+from terradiff.training.data.preparation import Preparation
 from tests.datasets import builders
 
 
@@ -40,5 +40,5 @@ def test_labels_are_renumbered_to_the_models_classes(tmp_path):
 
 
 def test_imagery_far_coarser_than_the_model_is_refused(tmp_path):
-    with pytest.raises(DatasetError, match='gsd = "data"'):
+    with pytest.raises(ImageError, match="too coarse"):
         prepared(builders.write_mask_folders(tmp_path / "data"), tmp_path / "cache", data_gsd=10)

@@ -5,8 +5,8 @@ import pytest
 from terradiff.inference.model import load_model
 from terradiff.inference.model_files import read_model
 from terradiff.inference.sampling import Sampling
-from terradiff.training import train
-from terradiff.training.plan import Request
+from terradiff.training.run import train
+from terradiff.training.run.plan import Request
 from tests.datasets import builders
 from tests.training.runs import run
 

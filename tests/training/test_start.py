@@ -6,7 +6,7 @@ from terradiff.errors import SettingsError
 from terradiff.inference.model_files import ModelFiles
 from terradiff.network.net import MaskApproxNet
 from terradiff.training.config import resolve_config
-from terradiff.training.start import initialise
+from terradiff.training.run.start import initialise
 from tests.tiny import random_network
 
 
@@ -34,20 +34,3 @@ def test_a_part_may_change_shape_only_if_it_restarts(config_file):
     initialise(new, config, source)
     torch.testing.assert_close(new.captioner.state_dict(), old.captioner.state_dict())
     assert not torch.equal(new.denoiser.output.weight, old.denoiser.output.weight)
-
-
-@pytest.mark.parametrize("backbone", ["resnet18", "resnet50"])
-def test_narrower_blocks_keep_the_channels_that_count(config_file, backbone):
-    wide, card = random_network(backbone=backbone)
-    with torch.no_grad():
-        for name, parameter in wide.encoder.backbone.named_parameters():
-            if "layer" in name and ".bn1." in name:
-                parameter[::2] = 0
-    source = ModelFiles(card, {name: t.numpy() for name, t in wide.state_dict().items()}, {})
-    narrow, _ = random_network(backbone=backbone, block_share=0.5)
-    settings = config_file({"backbone": backbone, "block_share": 0.5})
-    initialise(narrow, resolve_config("default", settings, card), source)
-
-    assert narrow.encoder.backbone.layer1[0].conv1.out_channels == 4
-    images = torch.randn(1, 3, 32, 32)
-    torch.testing.assert_close(narrow.encoder.backbone(images), wide.encoder.backbone(images))

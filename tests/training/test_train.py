@@ -13,8 +13,8 @@ from PIL import Image
 from terradiff.inference.model import load_model
 from terradiff.inference.model_files import read_model
 from terradiff.inference.sampling import Sampling
-from terradiff.training import loop
-from terradiff.training.plan import Request
+from terradiff.training.run import loop
+from terradiff.training.run.plan import Request
 from tests.datasets import builders
 from tests.training.runs import metrics, run, run_until, weights
 

@@ -3,9 +3,9 @@ import pytest
 
 from terradiff.datasets.layouts import open_dataset
 from terradiff.progress import silent
-from terradiff.training.corpus import open_corpus
-from terradiff.training.preparation import Preparation
-from terradiff.training.views import views_of
+from terradiff.training.data.corpus import open_corpus
+from terradiff.training.data.preparation import Preparation
+from terradiff.training.stages.views import views_of
 from tests.datasets import builders
 
 

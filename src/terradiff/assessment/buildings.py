@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from shapely import Geometry
 
 from terradiff.arrays import Doubles, Flags, Integers
-from terradiff.imagery.grid import Grid
+from terradiff.geo.grid import Grid
 from terradiff.metrics.objects import MATCH_IOU
 from terradiff.metrics.significance import Estimate
 from terradiff.result.assessment import Assessment

@@ -21,14 +21,16 @@ from terradiff.assessment.buildings import (
 )
 from terradiff.assessment.truth import read_truth
 from terradiff.errors import ImageError, TerradiffWarning
-from terradiff.folders import claim_folder, unused_path
-from terradiff.imagery.outlines import polygons_in, trace
-from terradiff.imagery.vectors import read_polygons
-from terradiff.result.assessment import Assessment, write_assessment
+from terradiff.formats.assessment import write_assessment
+from terradiff.formats.vectors import write_geopackage
+from terradiff.geo.outlines import polygons_in, trace
+from terradiff.geo.vectors import read_polygons
+from terradiff.render.layers import Layer
+from terradiff.result.assessment import Assessment
 from terradiff.result.band import NOT_OBSERVED
 from terradiff.result.features import Direction, Feature
-from terradiff.result.formats.vectors import Layer, write_geopackage
 from terradiff.result.result import Result
+from terradiff.storage.folders import claim_folder, unused_path
 
 MISSES = "misses.gpkg"
 SIZES_M2 = (0, 50, 100, 250, 1000)

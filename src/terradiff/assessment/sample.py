@@ -7,10 +7,10 @@ from typing import Annotated
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from terradiff.assessment.strata import Stratum
-from terradiff.documents import faults, refuse_newer_format
 from terradiff.errors import OutputError
-from terradiff.imagery.raster import Box
+from terradiff.geo.box import Box
 from terradiff.result.features import Direction
+from terradiff.storage.documents import faults, refuse_newer_format
 
 FORMAT_VERSION = 1
 

@@ -15,16 +15,16 @@ from terradiff.assessment.estimators import PlotTally, estimate
 from terradiff.assessment.sample import Judgement, Plot, Sample, read_sample
 from terradiff.assessment.strata import STRATA, draw_plots, stratify, usual_side
 from terradiff.errors import OutputError, SettingsError, TerradiffWarning
-from terradiff.files import remove_file, write_text
-from terradiff.folders import claim_folder, unused_path
-from terradiff.result.assessment import (
+from terradiff.formats.assessment import (
     ASSESSMENT,
-    Assessment,
     map_fingerprint,
     read_assessment,
     write_assessment,
 )
+from terradiff.result.assessment import Assessment
 from terradiff.result.result import Result
+from terradiff.storage.files import remove_file, write_text
+from terradiff.storage.folders import claim_folder, unused_path
 
 LEAST_JUDGED = 2
 """In each stratum, before anything is estimated."""

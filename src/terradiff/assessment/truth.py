@@ -11,16 +11,16 @@ from affine import Affine
 from shapely import Geometry
 
 from terradiff.assessment.buildings import Buildings
-from terradiff.datasets.masks import BUILDINGS_AND_ROADS, UnknownColourError
+from terradiff.datasets.labels.masks import BUILDINGS_AND_ROADS, UnknownColourError
 from terradiff.errors import ImageError
-from terradiff.imagery.grid import Grid
-from terradiff.imagery.outlines import polygons_in, trace
-from terradiff.imagery.projection import projection, transform_all
-from terradiff.imagery.raster import Box
-from terradiff.imagery.source import open_raster
-from terradiff.imagery.vectors import read_polygons
+from terradiff.formats.images import reopen_scene
+from terradiff.geo.box import Box
+from terradiff.geo.grid import Grid
+from terradiff.geo.outlines import polygons_in, trace
+from terradiff.geo.projection import projection, transform_all
+from terradiff.geo.vectors import read_polygons
+from terradiff.imagery.sources.source import open_raster
 from terradiff.result.features import DIRECTIONS
-from terradiff.result.images import reopen_scene
 from terradiff.result.result import Result
 
 MASK_SUFFIXES = (".tif", ".tiff", ".vrt", ".img", ".jp2", ".png", ".jpg", ".jpeg", ".bmp")

@@ -11,6 +11,7 @@ import typer
 from terradiff.cli.console import ProgressFormat, set_progress_format, show_error, show_warning
 from terradiff.cli.help_page import SectionedCommand
 from terradiff.errors import TerradiffError
+from terradiff.geo.environment import use_own_data
 from terradiff.version import __version__
 
 app = typer.Typer(
@@ -48,6 +49,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the program. It always ends in ``SystemExit``: 2 for input that the user can mend."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name must not crash an ASCII locale.
+    use_own_data()
     with warnings.catch_warnings():
         warnings.showwarning = show_warning
         try:

@@ -12,8 +12,8 @@ from terradiff import defaults
 from terradiff.cli.console import print_json
 from terradiff.cli.options import Json
 from terradiff.cli.review import After, Before
-from terradiff.documents import Document
 from terradiff.errors import ImageError, SettingsError, TerradiffWarning
+from terradiff.storage.documents import Document
 
 if TYPE_CHECKING:
     from terradiff.result.assessment import Assessment
@@ -88,7 +88,7 @@ def assess(
         raise SettingsError("--size, --seed and --plot", cause, "leave them out")
     from terradiff.assessment.buildings import FIGURES
     from terradiff.assessment.tables import figure_table
-    from terradiff.result.opening import open_result
+    from terradiff.formats.opening import open_result
 
     moved = {"before": before, "after": after}
     result = open_result(folder, moved)
@@ -157,11 +157,10 @@ def _from_sample(
 
 
 def _update_report(folder: Path, moved: "Moved") -> None:
-    from terradiff.review.exports import rewrite_report
     from terradiff.review.session import Session
 
     try:
         with closing(Session(folder, moved)) as session:
-            rewrite_report(session)
+            session.rewrite_report()
     except ImageError as error:
         warnings.warn(f"The report is out of date. {error}", TerradiffWarning, stacklevel=1)

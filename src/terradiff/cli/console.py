@@ -13,7 +13,7 @@ from terradiff.options import PathName
 from terradiff.progress import Progress
 
 if TYPE_CHECKING:
-    from terradiff.result.result import Result
+    from terradiff.public import Result
 
 SECONDS_BETWEEN_LOG_LINES = 30
 SECONDS_BETWEEN_JSON_LINES = 0.2

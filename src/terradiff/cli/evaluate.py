@@ -32,7 +32,7 @@ def evaluate(
     """Predict a dataset's split, then score the masks and the captions."""
     from terradiff.evaluation.evaluate import evaluate as evaluate_split
     from terradiff.evaluation.predictor import Experiment
-    from terradiff.evaluation.protocol import choose_protocol
+    from terradiff.evaluation.reporting.protocol import choose_protocol
 
     chosen = choose_protocol(protocol.value, vocabulary, meteor=not no_meteor)
     with progress_bar() as progress:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from terradiff import defaults
 from terradiff.cli.review import After, Before
 
 Sheets = StrEnum("Sheets", ["unexplained", "zones", "sites"])
@@ -33,7 +34,7 @@ def export(
     out: Out,
     layer: Layer = None,
     sheets: SheetsOf = None,
-    most_sheets: MostSheets = 200,
+    most_sheets: MostSheets = defaults.MOST_SHEETS,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace FILE if it exists.")] = False,
     before: Before = None,
     after: After = None,

@@ -9,8 +9,8 @@ from typing import Annotated
 from typer import Option
 
 from terradiff.errors import SettingsError
-from terradiff.files import atomic_path
-from terradiff.folders import require_free
+from terradiff.storage.files import atomic_path
+from terradiff.storage.folders import require_free
 from terradiff.version import __version__
 
 _PACKAGE = Path(__file__).parents[1]

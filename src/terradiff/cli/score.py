@@ -43,7 +43,7 @@ def score(
 
         scores = score_masks(systems, references, split, options.gsd)
     else:
-        from terradiff.evaluation.protocol import choose_protocol
+        from terradiff.evaluation.reporting.protocol import choose_protocol
         from terradiff.evaluation.score import score_files
 
         chosen = choose_protocol(protocol.value, vocabulary, meteor=not no_meteor)

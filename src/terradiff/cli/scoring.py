@@ -9,7 +9,7 @@ from typer import Argument, Option
 from terradiff.cli.console import print_json
 
 if TYPE_CHECKING:
-    from terradiff.evaluation.report import Comparison, Report
+    from terradiff.evaluation.reporting.report import Comparison, Report
 
 _PANEL = "Scores"
 
@@ -51,7 +51,7 @@ Table = Annotated[
 
 
 def print_scores(result: "Report | Comparison", style: TableStyle, as_json: bool) -> None:
-    from terradiff.evaluation.tables import render
+    from terradiff.evaluation.reporting.tables import render
 
     if as_json:
         print_json(result.to_json())

@@ -38,8 +38,8 @@ def train(
 ) -> None:
     """Train a model, or fine-tune one, on pairs with masks or captions, and on footprints."""
     require_extra("terradiff train", "train", "torch", "accelerate", "onnx")
-    from terradiff.training.plan import Request
-    from terradiff.training.train import train
+    from terradiff.training.run.plan import Request
+    from terradiff.training.run.train import train
 
     request = Request(
         datasets,

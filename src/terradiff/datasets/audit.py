@@ -12,8 +12,8 @@ from terradiff.arrays import Flags, Labels, Rgb
 from terradiff.datasets.dataset import Dataset
 from terradiff.datasets.findings import Audit, ClassCounts, SplitCounts, describe_size
 from terradiff.datasets.folders import children
-from terradiff.datasets.footprints import read_marked
-from terradiff.datasets.masks import UnknownColourError, WrongSizeError
+from terradiff.datasets.labels.footprints import read_marked
+from terradiff.datasets.labels.masks import UnknownColourError, WrongSizeError
 from terradiff.datasets.names import pair_key
 from terradiff.datasets.pairs import Pair
 from terradiff.datasets.problems import Fault, Problem

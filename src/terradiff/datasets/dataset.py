@@ -12,25 +12,25 @@ import numpy as np
 
 from terradiff.arrays import Flags, Labels
 from terradiff.datasets.folders import child
-from terradiff.datasets.manifest import NAME, Manifest
-from terradiff.datasets.masks import BUILDINGS_AND_ROADS, Legend, usual_legend
-from terradiff.datasets.names import is_usual_split, split_name
-from terradiff.datasets.pairs import Pair
-from terradiff.datasets.problems import Fault
-from terradiff.datasets.splits import Split
-from terradiff.datasets.vector_labels import (
+from terradiff.datasets.labels.masks import BUILDINGS_AND_ROADS, Legend, usual_legend
+from terradiff.datasets.labels.vector_labels import (
     class_names,
     draw_classes,
     draw_removals,
     grid_of,
     is_vector,
 )
+from terradiff.datasets.manifest import NAME, Manifest
+from terradiff.datasets.names import is_usual_split, split_name
+from terradiff.datasets.pairs import Pair
+from terradiff.datasets.problems import Fault
+from terradiff.datasets.splits import Split
 from terradiff.errors import DatasetError, ImageError, TerradiffWarning
-from terradiff.imagery.grid import Grid
-from terradiff.imagery.source import open_raster
+from terradiff.geo.grid import Grid
+from terradiff.imagery.sources.source import open_raster
 from terradiff.language.phrases import some_of
 from terradiff.sequences import spread
-from terradiff.text import read_text
+from terradiff.tabular.text import read_text
 
 MASKS_SEARCHED_FOR_ROADS = 100
 

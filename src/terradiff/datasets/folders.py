@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from terradiff.datasets.names import IMAGE_SUFFIXES, VECTOR_SUFFIXES, pair_key
-from terradiff.text import unreadable
+from terradiff.tabular.text import unreadable
 
 _DATE_FOLDERS = (("a", "b"), ("before", "after"), ("t1", "t2"), ("time1", "time2"), ("im1", "im2"))
 _MASK_FOLDERS = ("label", "labels", "mask", "masks", "label_rgb")

@@ -4,16 +4,16 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from terradiff.datasets.captions import References, list_references
 from terradiff.datasets.dataset import Dataset
 from terradiff.datasets.folders import PairFolders, child, children, find_pair_folders
+from terradiff.datasets.labels.captions import References, list_references
+from terradiff.datasets.labels.spreadsheet import holds_captions
 from terradiff.datasets.manifest import read_manifest
 from terradiff.datasets.names import file_name, in_split_order, is_usual_split, pair_key, split_name
 from terradiff.datasets.splits import Split
-from terradiff.datasets.spreadsheet import holds_captions
 from terradiff.errors import DatasetError
-from terradiff.tables import TABLE_SUFFIXES
-from terradiff.text import read_text
+from terradiff.tabular.tables import TABLE_SUFFIXES
+from terradiff.tabular.text import read_text
 
 WHOLE = "all"
 """The one split of a dataset that has none of its own."""

@@ -16,11 +16,11 @@ from pydantic import (
 )
 
 from terradiff.datasets.folders import child
-from terradiff.datasets.masks import Legend, colour_code
-from terradiff.documents import faults, refuse_newer_format
+from terradiff.datasets.labels.masks import Legend, colour_code
 from terradiff.errors import DatasetError
 from terradiff.language.phrases import some_of
-from terradiff.text import read_text
+from terradiff.storage.documents import faults, refuse_newer_format
+from terradiff.tabular.text import read_text
 
 NAME = "dataset.toml"
 FORMAT_VERSION = 2

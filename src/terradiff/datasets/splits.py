@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from terradiff.datasets.captions import References
 from terradiff.datasets.folders import ImageFolder, PairFolders
+from terradiff.datasets.labels.captions import References
 from terradiff.datasets.names import file_name
 from terradiff.datasets.pairs import Pair
 from terradiff.datasets.problems import Fault, Problem

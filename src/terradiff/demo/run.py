@@ -9,8 +9,8 @@ from terradiff.api import compare
 from terradiff.demo.county import FLIGHTS, PARCELS, PERMITS, county_files
 from terradiff.demo.drawing import GSD, draw_pair
 from terradiff.errors import OutputError
-from terradiff.files import write_bytes
-from terradiff.result.result import Result
+from terradiff.public import Result
+from terradiff.storage.files import write_bytes
 
 
 def run_demo(out: Path, overwrite: bool) -> Result:

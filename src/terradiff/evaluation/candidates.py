@@ -7,14 +7,14 @@ from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from terradiff.datasets.captions import References
+from terradiff.datasets.labels.captions import References
 from terradiff.datasets.names import pair_key
-from terradiff.documents import faults
 from terradiff.errors import DatasetError
-from terradiff.evaluation.cases import Case
+from terradiff.evaluation.reporting.cases import Case
 from terradiff.language.phrases import some_of
 from terradiff.language.words import tokenize
-from terradiff.text import read_bytes
+from terradiff.storage.documents import faults
+from terradiff.tabular.text import read_bytes
 
 _FORMAT = 'give a JSON list such as [{"image_id": "test_1.png", "caption": "a road appears"}]'
 

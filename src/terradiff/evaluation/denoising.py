@@ -7,15 +7,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from terradiff.arrays import Flags, Floats, Rgb
+from terradiff.arrays import Flags, Floats, PairWindow, Rgb
 from terradiff.errors import ImageError, OutputError
-from terradiff.files import atomic_path
-from terradiff.fonts import font
-from terradiff.imagery.raster import PairWindow
 from terradiff.imagery.scene import Scene, open_scene
 from terradiff.inference.model import Model, load_model
 from terradiff.inference.sampling import Sampling
 from terradiff.options import Options
+from terradiff.render.fonts import font
+from terradiff.storage.files import atomic_path
 
 MOST_COLUMNS = 8
 """Also the steps that are taken of a model whose own choice is one."""

@@ -10,11 +10,11 @@ from terradiff.evaluation import output
 from terradiff.evaluation.gallery import render_gallery
 from terradiff.evaluation.judge import Judge
 from terradiff.evaluation.predictor import Experiment
-from terradiff.evaluation.protocol import WORDS, Protocol
-from terradiff.evaluation.report import Report, Setup, build_reports
+from terradiff.evaluation.reporting.protocol import WORDS, Protocol
+from terradiff.evaluation.reporting.report import Report, Setup, build_reports
+from terradiff.evaluation.reporting.tables import render
 from terradiff.evaluation.stress import stress_tally
-from terradiff.evaluation.tables import render
-from terradiff.files import write_json, write_text
+from terradiff.storage.files import write_json, write_text
 
 
 def evaluate(experiment: Experiment, protocol: Protocol = WORDS, out: Path | None = None) -> Report:

@@ -11,12 +11,12 @@ from terradiff.arrays import Flags, Rgb
 from terradiff.datasets.dataset import Dataset
 from terradiff.datasets.pairs import Pair
 from terradiff.datasets.reading import open_pair, read_native
-from terradiff.evaluation.cases import Case
 from terradiff.evaluation.output import read_saved_change
-from terradiff.evaluation.report import Report
+from terradiff.evaluation.reporting.cases import Case
+from terradiff.evaluation.reporting.report import Report
 from terradiff.metrics.masks import change_f1
-from terradiff.pages import data_uri, render_page
-from terradiff.palette import MISTAKE_COLOURS, rgb
+from terradiff.render.pages import data_uri, render_page
+from terradiff.render.palette import MISTAKE_COLOURS, rgb
 
 CASES_PER_GROUP = 5
 THUMBNAIL_SIDE = 384
@@ -49,7 +49,11 @@ def render_gallery(report: Report, dataset: Dataset, pairs: Sequence[Pair], fold
         if cases
     }
     return render_page(
-        "terradiff.evaluation", "gallery.html", report=report, groups=groups, terms=dataset.terms
+        "terradiff.evaluation",
+        "gallery.html",
+        report=report,
+        groups=groups,
+        terms=dataset.terms,
     )
 
 

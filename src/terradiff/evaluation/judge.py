@@ -10,11 +10,11 @@ from terradiff.arrays import Labels, number_objects
 from terradiff.datasets.dataset import Dataset
 from terradiff.datasets.pairs import Pair
 from terradiff.errors import DatasetError
-from terradiff.evaluation.cases import Case, MaskCounts
 from terradiff.evaluation.predictor import mask_on
-from terradiff.imagery.grid import Grid
-from terradiff.imagery.outlines import paint
-from terradiff.imagery.projection import transform_all
+from terradiff.evaluation.reporting.cases import Case, MaskCounts
+from terradiff.geo.grid import Grid
+from terradiff.geo.outlines import paint
+from terradiff.geo.projection import transform_all
 from terradiff.inference.card import ModelCard
 from terradiff.language.claims import names_buildings, road_labels
 from terradiff.language.contradictions import read_mask_facts

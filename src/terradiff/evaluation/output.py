@@ -14,11 +14,11 @@ from terradiff.datasets.dataset import Dataset
 from terradiff.datasets.pairs import Pair
 from terradiff.errors import OutputError
 from terradiff.evaluation.predictor import mask_on
-from terradiff.files import unwritable, write_json
-from terradiff.folders import claim_folder, require_free
-from terradiff.imagery.grid import Grid
+from terradiff.geo.grid import Grid
 from terradiff.imagery.whole import read_values
 from terradiff.result.result import Result
+from terradiff.storage.files import unwritable, write_json
+from terradiff.storage.folders import claim_folder, require_free
 
 MASKS, CAPTIONS, REPORT, GALLERY = "masks", "captions.json", "report.json", "gallery.html"
 TABLES = {"markdown": "table.md", "latex": "table.tex"}

@@ -10,11 +10,12 @@ from terradiff.datasets.dataset import Dataset
 from terradiff.datasets.pairs import Pair
 from terradiff.datasets.reading import open_pair
 from terradiff.errors import DatasetError, SettingsError, TerradiffWarning
-from terradiff.evaluation.protocol import HASH_DIGITS
-from terradiff.imagery.grid import Grid
+from terradiff.evaluation.reporting.protocol import HASH_DIGITS
+from terradiff.geo.grid import Grid
 from terradiff.imagery.resample import regrid_labels
 from terradiff.imagery.scene import Scene
 from terradiff.inference.model import Model, load_model
+from terradiff.notices import weighty
 from terradiff.options import Options
 from terradiff.progress import silent
 from terradiff.result.band import NOT_OBSERVED
@@ -79,7 +80,10 @@ class Predictor:
         for done, pair in enumerate(pairs):
             self.options.progress("Predicting", done, len(pairs))
             with open_pair(pair, self.model.card.gsd, self.options.gsd) as scene:
-                result, remarks = self.survey(scene), scene.warnings
+                result, remarks = (
+                    self.survey(scene),
+                    [each.message for each in weighty(scene.notices)],
+                )
             if scene.gsd_assumed:
                 assumed = f"Pixels were assumed to be {scene.grid.gsd:g} m wide; --gsd sets that."
                 self.notes, remarks = [assumed], remarks[1:]

@@ -3,13 +3,19 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from terradiff.datasets.captions import References, list_references
 from terradiff.datasets.dataset import LEVIR_PAIRS
+from terradiff.datasets.labels.captions import References, list_references
 from terradiff.datasets.names import in_split_order, pair_key, split_name
 from terradiff.errors import DatasetError
 from terradiff.evaluation.candidates import likely_splits, match, name_candidates, read_candidates
-from terradiff.evaluation.protocol import Protocol
-from terradiff.evaluation.report import Comparison, Report, Setup, build_reports, compare_reports
+from terradiff.evaluation.reporting.protocol import Protocol
+from terradiff.evaluation.reporting.report import (
+    Comparison,
+    Report,
+    Setup,
+    build_reports,
+    compare_reports,
+)
 
 
 def score_files(

@@ -11,16 +11,22 @@ import numpy as np
 from terradiff import defaults
 from terradiff.arrays import Labels, number_objects
 from terradiff.datasets.folders import ImageFolder, child
+from terradiff.datasets.labels.masks import BUILDINGS, Legend, usual_legend
+from terradiff.datasets.labels.vector_labels import grid_of
 from terradiff.datasets.layouts import open_dataset
 from terradiff.datasets.manifest import NAME, read_manifest
-from terradiff.datasets.masks import BUILDINGS, Legend, usual_legend
 from terradiff.datasets.names import pair_key
-from terradiff.datasets.vector_labels import grid_of
 from terradiff.errors import DatasetError
-from terradiff.evaluation.cases import Case, MaskCounts
 from terradiff.evaluation.output import MASKS, mask_greys
 from terradiff.evaluation.predictor import Experiment
-from terradiff.evaluation.report import Comparison, Report, Setup, build_reports, compare_reports
+from terradiff.evaluation.reporting.cases import Case, MaskCounts
+from terradiff.evaluation.reporting.report import (
+    Comparison,
+    Report,
+    Setup,
+    build_reports,
+    compare_reports,
+)
 from terradiff.language.phrases import some_of
 from terradiff.metrics.masks import calibration_bins, confusion
 from terradiff.metrics.objects import object_counts

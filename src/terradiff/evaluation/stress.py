@@ -16,6 +16,7 @@ from terradiff.language.words import claims_change, tokenize
 from terradiff.metrics.tally import Tally, percent
 from terradiff.options import Options
 from terradiff.result.result import Result
+from terradiff.result.summary import summarise
 
 OFFSET_M = 3
 """How far the earlier date is moved."""
@@ -52,7 +53,7 @@ def _ratios(predictor: Predictor, dataset: Dataset, pair: Pair) -> dict[str, Rat
 
     offset = round(OFFSET_M / scene.grid.gsd)
     swapped = compare(after, before)
-    areas = swapped.summary["area_m2"]
+    areas = summarise(swapped)["area_m2"]
     return {
         "swapped_f1": _f1(swapped, truth),
         "swapped_area_removed": (areas["removed"], sum(areas.values())),
@@ -77,7 +78,7 @@ def _says_removed(result: Result) -> Ratio:
     """Counted where the map shows a removal and the caption speaks of buildings."""
     words = tokenize(result.caption)
     directions = read_claims(words, claims_change(words)).directions("building")
-    if not directions or not result.summary["counts"]["removed"]:
+    if not directions or not summarise(result)["counts"]["removed"]:
         return 0, 0
     return "removed" in directions, 1
 

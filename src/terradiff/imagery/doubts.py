@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from affine import Affine
 from PIL import Image
 
 from terradiff.arrays import Floats, Rgb
-from terradiff.imagery.correlation import resemblance
-from terradiff.imagery.registration import MOST_OFFSET_M
-from terradiff.imagery.source import Source
-
-if TYPE_CHECKING:
-    from terradiff.imagery.scene import Scene
+from terradiff.imagery.placing.correlation import resemblance
+from terradiff.imagery.placing.registration import MOST_OFFSET_M
+from terradiff.imagery.scene import Scene
+from terradiff.imagery.series import about
+from terradiff.imagery.sources.source import Source
+from terradiff.notices import Notice
 
 _COMPRESSION_NOISE = 5
 """Grey levels by which two copies of one picture may differ, in means of 8 × 8 pixels."""
@@ -30,31 +29,33 @@ _DATE = re.compile(
 _STAGES = {"before": 0, "pre": 0, "earlier": 0, "t1": 0, "after": 1, "post": 1, "later": 1, "t2": 1}
 
 
-@dataclass(frozen=True)
-class Doubt:
-    cause: Literal["same_image", "other_place", "reversed"]
-    message: str
+def notices_of(scene: Scene, dates: Sequence[object] | None = None) -> list[Notice]:
+    """The doubts about each step, then the scene's own. ``dates`` are those that the user gave."""
+    if len(scene.steps) == 1:
+        return [*_doubts(scene, dates), *scene.notices]
+    doubts = (about(step, doubt) for step in scene.steps for doubt in _doubts(step, None))
+    return [*(each for each in doubts if not (dates and each.topic == "reversed")), *scene.notices]
 
 
-def find_doubts(scene: "Scene", dates: Sequence[object] | None) -> Iterator[Doubt]:
-    """``dates`` are those that the user gave."""
+def _doubts(scene: Scene, dates: Sequence[object] | None) -> Iterator[Notice]:
+    doubt = partial(Notice, weight="doubt")
     if _is_one_image(scene):
-        yield Doubt("same_image", "The two dates are the same image, so no change can be found.")
+        yield doubt("same_image", "The two dates are the same image, so no change can be found.")
     elif _is_another_place(scene):
-        yield Doubt(
+        yield doubt(
             "other_place",
             "The two images may not be one place: nothing on the ground is recognisable in both. "
             f"They may also lie over {MOST_OFFSET_M:g} m apart, or all of it may have changed.",
         )
     if evidence := _reversal(scene.sources[0], scene.sources[-1], dates):
-        yield Doubt(
+        yield doubt(
             "reversed",
             f"The dates look reversed, to judge by {evidence}. If so, built and removed are "
             "swapped: give the earlier image first.",
         )
 
 
-def _is_one_image(scene: "Scene") -> bool:
+def _is_one_image(scene: Scene) -> bool:
     before, after = scene.sources
     if before.path is not None and before.path == after.path:
         return True
@@ -70,7 +71,7 @@ def _means(rgb: Rgb) -> Floats:
     return np.array(Image.fromarray(rgb).convert("L").reduce(8), np.float32)
 
 
-def _is_another_place(scene: "Scene") -> bool:
+def _is_another_place(scene: Scene) -> bool:
     registration, grid = scene.registration, scene.grid
     if registration.found or not registration.patches or not scene.shows_photographs:
         return False
@@ -85,7 +86,7 @@ def _is_another_place(scene: "Scene") -> bool:
 def _reversal(before: Source, after: Source, dates: Sequence[object] | None) -> str | None:
     """What says that the first image is the later one. The user's dates overrule the rest."""
     if dates is not None:
-        return "--dates" if _is_later(str(dates[0]), str(dates[-1])) else None
+        return "the dates that were given" if _is_later(str(dates[0]), str(dates[-1])) else None
     if _is_later(before.date or "", after.date or ""):
         return f"their tags ({before.date} and {after.date})"
     paths = [Path(source.name).parts[-3:] for source in (before, after)]

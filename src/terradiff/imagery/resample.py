@@ -5,8 +5,8 @@ from PIL import Image
 from rasterio.warp import Resampling, reproject
 
 from terradiff.arrays import Labels, Rgb
-from terradiff.imagery.grid import Grid
-from terradiff.imagery.lock import RASTERIO_LOCK
+from terradiff.geo.grid import Grid
+from terradiff.geo.quiet import ignoring_warnings
 
 
 def resize_image(image: Rgb, shape: tuple[int, int]) -> Rgb:
@@ -43,7 +43,7 @@ def regrid_labels(labels: Labels, source: Grid, target: Grid) -> Labels:
         return resize_labels(labels, target.shape)
     placed = np.zeros(target.shape, np.uint8)
     shrinks = target.resolution > 1.5 * source.resolution
-    with RASTERIO_LOCK:
+    with ignoring_warnings():
         reproject(
             labels,
             placed,

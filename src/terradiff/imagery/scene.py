@@ -2,6 +2,7 @@
 
 import math
 import random
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -11,23 +12,22 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from affine import Affine
 
+from terradiff.arrays import Labels, PairWindow
 from terradiff.errors import ImageError, SettingsError
-from terradiff.imagery.clouds import find_clouds
-from terradiff.imagery.doubts import Doubt, find_doubts
-from terradiff.imagery.georeferencing import place_georeferenced
-from terradiff.imagery.guesses import Guess
-from terradiff.imagery.lock import RASTERIO_LOCK
-from terradiff.imagery.mosaic import Mosaic
-from terradiff.imagery.placement import Placement, place_plain
-from terradiff.imagery.raster import Box, PairWindow
-from terradiff.imagery.reading import readings_of
-from terradiff.imagery.registration import Registration, register
+from terradiff.geo.box import Box
+from terradiff.geo.vectors import Region
+from terradiff.imagery.pixels.clouds import find_clouds
+from terradiff.imagery.pixels.mosaic import Mosaic
+from terradiff.imagery.pixels.reading import readings_of
+from terradiff.imagery.placing.georeferencing import place_georeferenced
+from terradiff.imagery.placing.placement import Placement, place_plain
+from terradiff.imagery.placing.registration import Registration, register
+from terradiff.imagery.placing.warp import shrink_for
+from terradiff.imagery.placing.warped import BLOCK, blocks_over
 from terradiff.imagery.resample import resize_image, resize_labels
-from terradiff.imagery.source import ImageLike, Source, open_source
-from terradiff.imagery.vectors import Region
-from terradiff.imagery.warp import shrink_for
-from terradiff.imagery.warped import BLOCK, blocks_over
+from terradiff.imagery.sources.source import ImageLike, Source, open_source
 from terradiff.language.phrases import format_area
+from terradiff.notices import Notice
 from terradiff.options import Options
 
 _CACHED_BLOCKS = 128
@@ -58,6 +58,7 @@ class Scene:
         self._aoi = None if options.aoi is None else Region(Path(options.aoi), self.grid)
         self._ignore = None if options.ignore is None else Region(Path(options.ignore), self.grid)
         self._registration = None if options.align else Registration("off")
+        self._measuring = threading.Lock()
         blocks = math.prod(-(-side // BLOCK) for side in self.grid.shape)
         self._is_held = may_hold and blocks <= _HELD_BLOCKS
         self._block = lru_cache(_HELD_BLOCKS if self._is_held else _CACHED_BLOCKS)(self._render)
@@ -70,15 +71,14 @@ class Scene:
         self.close()
 
     def close(self) -> None:
-        with RASTERIO_LOCK:
-            self._forget()
-            for date in self._placement.dates:
-                date.mosaic.close()
+        self._forget()
+        for date in self._placement.dates:
+            date.mosaic.close()
 
     @property
     def registration(self) -> Registration:
         """Measured on first use."""
-        with RASTERIO_LOCK:
+        with self._measuring:
             if self._registration is None:
                 self._registration = register(self._placement)
             return self._registration
@@ -90,9 +90,8 @@ class Scene:
 
     def adopt(self, registrations: Sequence[Registration]) -> None:
         """Take what another process measured, and save measuring it again."""
-        with RASTERIO_LOCK:
-            (self._registration,) = registrations
-            self._forget()
+        (self._registration,) = registrations
+        self._forget()
 
     def correction(self) -> Affine:
         """From a pixel of the grid to where the earlier date is read for it."""
@@ -103,35 +102,31 @@ class Scene:
         """What was found and what remains, for JSON. Asking for it measures it."""
         return self.registration.report(self.grid)
 
-    @cached_property
-    def doubts(self) -> list[Doubt]:
-        """Reasons to distrust the whole comparison. Asking for them measures the alignment."""
-        with RASTERIO_LOCK:
-            return list(find_doubts(self, self._options.dates))
-
-    @cached_property
-    def guesses(self) -> list[Guess]:
-        """All that was assumed about the dates. Fill and cloud are sought in `sampled_blocks`."""
-        placement = self._placement
-        with RASTERIO_LOCK:
-            guesses = [*placement.guesses, *self._cloud_guesses()]
-            guesses += [*placement.before.mosaic.guesses(), *placement.after.mosaic.guesses()]
-        return list(dict.fromkeys(guesses))
+    @property
+    def steps(self) -> Sequence["Scene"]:
+        """Each date with the next."""
+        return [self]
 
     @property
-    def warnings(self) -> list[str]:
-        """Sentences for the user, but for the doubts. Asking for them measures the alignment."""
-        return [
-            *(guess.message for guess in self.guesses if guess.warns),
-            *dict.fromkeys(self._placement.warnings),
-            *self._alignment_warnings(),
-        ]
+    def periods(self) -> Sequence["Scene"]:
+        """For each date but the first: that date against the latest one that saw the ground."""
+        return [self]
+
+    def gaps(self, box: Box) -> Labels:
+        """For each pixel of a period, how many dates before its last did not see it."""
+        return np.zeros(box[2:], np.uint8)
+
+    @cached_property
+    def notices(self) -> list[Notice]:
+        """Asking measures the alignment. Fill and cloud are sought in `sampled_blocks`."""
+        notices = [*self._placement.notices, *self._cloud_notices()]
+        notices += [each for date in self._placement.dates for each in date.mosaic.notices()]
+        return list(dict.fromkeys([*notices, *self.registration.notices()]))
 
     @property
     def shows_photographs(self) -> bool:
         placement = self._placement
-        with RASTERIO_LOCK:
-            return placement.before.mosaic.is_photograph and placement.after.mosaic.is_photograph
+        return placement.before.mosaic.is_photograph and placement.after.mosaic.is_photograph
 
     @cached_property
     def sampled_blocks(self) -> list[Box]:
@@ -147,12 +142,11 @@ class Scene:
         """False if the outlines of the sheets and of ``--aoi`` miss a box. No pixel is read."""
         to_grid, shape = Affine.translation(box.col, box.row), (box.height, box.width)
         correction = self.correction()
-        with RASTERIO_LOCK:
-            return (
-                self._placement.after.covers(to_grid, shape)
-                and self._placement.before.covers(correction @ to_grid, shape)
-                and (self._aoi is None or bool(self._aoi.covers(to_grid, shape).any()))
-            )
+        return (
+            self._placement.after.covers(to_grid, shape)
+            and self._placement.before.covers(correction @ to_grid, shape)
+            and (self._aoi is None or bool(self._aoi.covers(to_grid, shape).any()))
+        )
 
     def fingerprints(self) -> list[str]:
         """For each date, what changes if any pixel that is read from it could."""
@@ -166,20 +160,15 @@ class Scene:
 
         Windows are cut from fixed blocks, so a pixel has one value whatever window holds it.
         """
-        with RASTERIO_LOCK:
-            return _assemble(Box(row, col, height, width), self.grid.shape, self._block)
+        return _assemble(Box(row, col, height, width), self.grid.shape, self._block)
 
     def view(self, to_grid: Affine, shape: tuple[int, int]) -> PairWindow:
         """A small mosaic at any scale, whose pixels ``to_grid`` maps to the grid's."""
-        with RASTERIO_LOCK:
-            return self._render(Box(0, 0, *shape), to_grid).window
+        return self._render(Box(0, 0, *shape), to_grid).window
 
     def preview(self, max_side: int) -> PairWindow:
         """The whole grid, shrunk if need be so that neither side exceeds ``max_side``."""
         return _resized(self._whole(max(max_side, _PREVIEW_SIDE)), self._shape_within(max_side))
-
-    def _alignment_warnings(self) -> list[str]:
-        return self.registration.warnings()
 
     def _forget(self) -> None:
         self._block.cache_clear()
@@ -195,8 +184,7 @@ class Scene:
         if self._is_held or shape == self.grid.shape:
             return _resized(self.read(*self.grid.box), shape)
         scale = Affine.scale(self.grid.width / width, self.grid.height / height)
-        with RASTERIO_LOCK:
-            return _assemble(Box(0, 0, *shape), shape, lambda block: self._render(block, scale))
+        return _assemble(Box(0, 0, *shape), shape, lambda block: self._render(block, scale))
 
     def _render(self, block: Box, scale: Affine | None = None) -> Block:
         to_grid = (scale or Affine.identity()) @ Affine.translation(block.col, block.row)
@@ -225,7 +213,7 @@ class Scene:
         after, after_observed = self._placement.after.render(to_grid, shape)
         return PairWindow(before, after, before_observed & after_observed)
 
-    def _cloud_guesses(self) -> Iterator[Guess]:
+    def _cloud_notices(self) -> Iterator[Notice]:
         blocks = list(map(self._block, self.sampled_blocks))
         ground = sum(block.window.observed.sum() + sum(block.clouded) for block in blocks)
         for date, source in enumerate(self.sources):
@@ -233,9 +221,9 @@ class Scene:
                 amount = f"about {max(pixels / ground, 0.01):.0%} of the ground"
                 if len(blocks) < _SAMPLED_BLOCKS:
                     amount += f" ({format_area(pixels * self.grid.resolution**2)})"
-                yield Guess(
+                yield Notice(
                     "cloud",
-                    f"{source.name}: cloud hides {amount}, which is not observed. "
+                    f"{source.name}: cloud hides {amount}, which is not observed.",
                     "If it is no cloud, add --no-cloud-mask.",
                 )
 
@@ -275,9 +263,8 @@ def place(
         return place_plain(dates, resolution, options.gsd)
     placement = place_georeferenced(dates, resolution, options.aoi)
     if options.gsd is not None and not math.isclose(options.gsd, placement.grid.gsd, rel_tol=0.05):
-        placement.warnings.append(
-            f"--gsd is ignored: the georeference gives {placement.grid.gsd:.2f} m per pixel."
-        )
+        finding = f"The georeference gives {placement.grid.gsd:.2f} m per pixel."
+        placement.notices.append(Notice("pixel_size", finding, "--gsd is ignored."))
     return placement
 
 

@@ -3,22 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from affine import Affine
 
-from terradiff.arrays import Flags, Labels, Rgb
-from terradiff.imagery.doubts import Doubt
-from terradiff.imagery.guesses import Guess
-from terradiff.imagery.placement import Placement
-from terradiff.imagery.raster import Box, PairWindow
-from terradiff.imagery.registration import Registration
+from terradiff.arrays import Flags, Labels, PairWindow, Rgb, Shape
+from terradiff.geo.box import Box
+from terradiff.imagery.placing.placement import Placement
+from terradiff.imagery.placing.registration import Registration
+from terradiff.imagery.placing.warped import WarpedMosaic
 from terradiff.imagery.scene import Block, Scene, open_scene, place
-from terradiff.imagery.source import ImageLike, Source
-from terradiff.imagery.warp import Shape
-from terradiff.imagery.warped import WarpedMosaic
+from terradiff.imagery.sources.source import ImageLike, Source
+from terradiff.notices import Notice
 from terradiff.options import Options
 
 _CACHED_BLOCKS = 64
@@ -52,7 +49,7 @@ class Patchwork(Scene):
     def covers(self, box: Box) -> bool:
         return any(scene.covers(box) for scene in self.scenes)
 
-    def origins(self, box: Box) -> Labels:
+    def gaps(self, box: Box) -> Labels:
         """For each pixel, the place of the scene that it comes from; 0 if none observes it."""
         places, missing = np.zeros(box[2:], np.uint8), np.ones(box[2:], bool)
         for index, scene in enumerate(self.scenes):
@@ -91,15 +88,22 @@ class Series(Patchwork):
             step = Scene(replace(placement, dates=(date, self._aligned[0])), pair_options)
             self._steps.insert(0, step)
             self._aligned.insert(0, _Date(date, step.correction))
-        self._pair_options, self._dated = pair_options, options.dates is not None
+        self._pair_options = pair_options
         self._placement, self._pairs = placement, dict[tuple[int, int], Scene]()
 
-        self.periods = [
+        self._periods = [
             Patchwork(placement, [self.pair(earlier, later) for earlier in reversed(range(later))])
             for later in range(1, len(dates))
         ]
-        """For each date but the first: that date against the latest one that saw the ground."""
-        super().__init__(placement, [self.pair(0, -1), *self.periods])
+        super().__init__(placement, [self.pair(0, -1), *self._periods])
+
+    @property
+    def steps(self) -> Sequence[Scene]:
+        return self._steps
+
+    @property
+    def periods(self) -> Sequence[Scene]:
+        return self._periods
 
     def pair(self, earlier: int, later: int) -> Scene:
         """Two of the dates, counted from 0."""
@@ -127,28 +131,19 @@ class Series(Patchwork):
         return self._steps[0].alignment | {"dates": [step.alignment for step in self._steps]}
 
     @cached_property
-    def doubts(self) -> list[Doubt]:
-        return [
-            replace(doubt, message=f"{names}: {doubt.message}")
-            for names, step in self._named_steps()
-            for doubt in step.doubts
-            if not (self._dated and doubt.cause == "reversed")
-        ]
+    def notices(self) -> list[Notice]:
+        notices = (
+            about(step, notice) if notice.topic == "alignment" else notice
+            for step in self._steps
+            for notice in step.notices
+        )
+        return list(dict.fromkeys(notices))
 
-    @cached_property
-    def guesses(self) -> list[Guess]:
-        return list(dict.fromkeys(guess for step in self._steps for guess in step.guesses))
 
-    def _alignment_warnings(self) -> list[str]:
-        return [
-            f"{names}: {warning}"
-            for names, step in self._named_steps()
-            for warning in step.registration.warnings()
-        ]
-
-    def _named_steps(self) -> list[tuple[str, Scene]]:
-        names = (f"{one.name} and {other.name}" for one, other in pairwise(self.sources))
-        return list(zip(names, self._steps, strict=True))
+def about(step: Scene, notice: Notice) -> Notice:
+    """A notice on one step of a series, which must say which."""
+    names = " and ".join(source.name for source in step.sources)
+    return replace(notice, finding=f"{names}: {notice.finding}")
 
 
 def open_dates(images: Sequence[ImageLike | Source], resolution: float, options: Options) -> Scene:

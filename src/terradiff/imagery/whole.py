@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from terradiff.arrays import Rgb
-from terradiff.imagery.mosaic import Mosaic
-from terradiff.imagery.raster import Header, Values
-from terradiff.imagery.sampling import Place
-from terradiff.imagery.source import open_raster, open_source
+from terradiff.imagery.pixels.mosaic import Mosaic
+from terradiff.imagery.pixels.sampling import Place
+from terradiff.imagery.sources.raster import Header, Values
+from terradiff.imagery.sources.source import open_raster, open_source
 
 
 class StoredValues(NamedTuple):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from terradiff.arrays import Floats
-from terradiff.inference.backend import Backend
+from terradiff.inference.backends.backend import Backend
 from terradiff.inference.vocabulary import CHANGED, END, MAX_WORDS, SAME, START
 
 LENGTH_POWER = 0.3

@@ -1,6 +1,6 @@
 """``model.json``: all that is needed to run a model, apart from its weights and graphs."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
@@ -8,6 +8,9 @@ from terradiff.inference.calibration import Calibration
 from terradiff.inference.schedule import Schedule
 
 FORMAT_VERSION = 4
+
+Call = Literal["encode", "compare", "denoise", "remember", "next_token"]
+"""A method of ``MaskApproxNet``, and the ONNX graph of the same name."""
 
 
 class ModelCard(BaseModel):

@@ -1,6 +1,7 @@
 """A trained model, ready to map a window and to describe a tile."""
 
 import hashlib
+import os
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from terradiff.arrays import Floats, Labels, Rgb
 from terradiff.errors import SettingsError
 from terradiff.extras import require_extra
-from terradiff.inference.backend import Backend, Compared, Denoised, EncodedDate
+from terradiff.inference.backends.backend import Backend, Compared, Denoised, EncodedDate
 from terradiff.inference.caption_search import search_captions
 from terradiff.inference.card import ModelCard
 from terradiff.inference.model_files import WEIGHTS, read_model
@@ -191,11 +192,12 @@ def load_model(
         raise SettingsError(f"--device {device}", "is unknown", "give cpu, cuda or cuda:N")
     files = read_model(name)
     if device == "cpu":
-        from terradiff.inference.onnx_backend import OnnxBackend
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It is read as the library loads.
+        from terradiff.inference.backends.onnx_backend import OnnxBackend
 
         return Model(files.card, OnnxBackend(files, threads))
 
     require_extra(f"--device {device}", "train", "torch")
-    from terradiff.inference.torch_backend import GpuBackend, cuda_device, network_of
+    from terradiff.inference.backends.torch_backend import GpuBackend, cuda_device, network_of
 
     return Model(files.card, GpuBackend(network_of(files).to(cuda_device(device))))

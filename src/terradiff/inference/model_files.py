@@ -11,12 +11,11 @@ from typing import Any, get_args
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from terradiff.documents import refuse_newer_format
 from terradiff.errors import ModelError
-from terradiff.inference.backend import Call
-from terradiff.inference.card import FORMAT_VERSION, ModelCard
+from terradiff.inference.card import FORMAT_VERSION, Call, ModelCard
 from terradiff.inference.hub import download
 from terradiff.options import PathName
+from terradiff.storage.documents import refuse_newer_format
 
 BUNDLED = Path(__file__).parents[1] / "bundled"
 BUNDLED_NAMES = ("1m", "50cm")

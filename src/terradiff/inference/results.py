@@ -4,10 +4,6 @@ from dataclasses import dataclass, field
 
 from terradiff.arrays import Floats, Labels
 
-BUILDING, CORE, ROAD, HIDDEN = range(4)
-"""The layers of ``Detection.cover``. A core is a building less its outer metre, which parts it from
-its neighbours. Hidden ground lies under cloud, deep shadow, snow or fill."""
-
 
 @dataclass(frozen=True)
 class Detection:

@@ -8,7 +8,7 @@ from terradiff.network.captioner import Captioner
 from terradiff.network.coding import class_probabilities
 from terradiff.network.config import NetworkConfig
 from terradiff.network.denoiser import STRIDES, Denoiser
-from terradiff.network.encoder import EncodedDate, Encoder
+from terradiff.network.encoder.encoder import EncodedDate, Encoder
 
 IMAGENET_MEAN = (123.675, 116.28, 103.53)
 IMAGENET_DEVIATION = (58.395, 57.12, 57.375)

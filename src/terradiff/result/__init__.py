@@ -1,1 +1,1 @@
-"""A finished comparison: one value, what follows from it, and the folder that stores it."""
+"""A finished comparison as a value, and what follows from it. Nothing here opens a file."""

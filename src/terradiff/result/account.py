@@ -2,19 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
 
-from terradiff.imagery.grid import Grid
+from terradiff.geo.grid import Grid
 from terradiff.language.claims import names_roads
 from terradiff.language.phrases import count, format_area, format_length, listed, plural, some_of
 from terradiff.result.features import DIRECTIONS, Change, Direction, Kind, Road, Site, counted
 from terradiff.result.periods import period_sentences
-
-if TYPE_CHECKING:
-    from terradiff.result.result import Result
 
 COMPASS = (
     ("in the north-west", "in the north", "in the north-east"),
@@ -39,16 +35,12 @@ KIND_NOUNS: dict[Kind | None, str] = {
 MOST_LISTED = 20
 
 
-def scene_account(result: "Result") -> str:
-    changes, sites = result.changes, result.sites
-    sentences = count_sentences(changes, result.grid) or [nothing_mapped(result.classes)]
+def change_sentences(changes: Sequence[Change], classes: Sequence[str], grid: Grid) -> list[str]:
+    sentences = count_sentences(changes, grid) or [nothing_mapped(classes)]
     if len(changes) > 1:
         largest = max(change.area_m2 for change in changes)
         sentences.append(f"The largest covers {format_area(largest)}.")
-    sentences += period_sentences(counted(changes, result.classes), result.provenance.date_names)
-    sentences += road_sentences(result.roads)
-    doubts = unmapped_sentences(sites) + disagreement_sentences(sites)
-    return " ".join([*sentences, *doubts, *coverage_sentences(result.observed_fraction)])
+    return sentences
 
 
 def zone_account(

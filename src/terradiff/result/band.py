@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator
 
-from terradiff.imagery.raster import Box
+from terradiff.geo.box import Box
 
 NOT_OBSERVED = 255
 """The value, in the mask and in the confidence, of ground that either date lacks."""

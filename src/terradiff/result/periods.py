@@ -1,12 +1,15 @@
 """A timeline's periods: the changes of each span between two of its dates."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from terradiff.language.phrases import count, format_area
 from terradiff.result.features import DIRECTIONS, Change, totals
+
+WHOLLY = 0.995
+"""The observed share from which a scene counts as seen whole."""
 
 
 class Period(NamedTuple):
@@ -29,9 +32,13 @@ def by_period(changes: Sequence[Change], names: Sequence[str] = ()) -> dict[Peri
     return {period: periods[period] for period in ranked}
 
 
-def period_sentences(changes: Sequence[Change], names: Sequence[str] = ()) -> list[str]:
-    """Like "2016 to 2018: 3 built (410 m²)". A comparison of two dates has none."""
-    if len(names) <= 2 and not any(change.first_after for change in changes):
+def period_sentences(
+    changes: Sequence[Change], steps: Mapping[Period, float | None] | None = None
+) -> list[str]:
+    """Like "2016 to 2018: 3 built (410 m²)". ``steps`` holds the share that each observed."""
+    steps = steps or {}
+    names = list(dict.fromkeys(name for step in steps for name in step if name))
+    if not steps and not any(change.first_after for change in changes):
         return []
     sentences = []
     for period, members in by_period(changes, names).items():
@@ -41,8 +48,15 @@ def period_sentences(changes: Sequence[Change], names: Sequence[str] = ()) -> li
             for direction in DIRECTIONS
             if sums[direction]
         ]
-        sentences.append(f"{period}: {' and '.join(clauses) or 'no change'}.")
+        sentences.append(f"{period}: {_in_observed(' and '.join(clauses), steps.get(period))}.")
     if doubtful := sum(bool(change.doubtful) for change in changes):
         verb = "is" if doubtful == 1 else "are"
         sentences.append(f"{count(doubtful, 'change')} {verb} doubtful, resting on a single date.")
     return sentences
+
+
+def _in_observed(found: str, share: float | None) -> str:
+    if share == 0:
+        return "not observed"
+    part = "" if share is None or share >= WHOLLY else f", in the {max(share, 0.01):.0%} observed"
+    return f"{found or 'no change'}{part}"

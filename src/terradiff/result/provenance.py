@@ -10,12 +10,11 @@ from affine import Affine
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
 from rasterio.crs import CRS
 
-from terradiff.documents import Document
-from terradiff.imagery.doubts import Doubt
-from terradiff.imagery.grid import Grid
-from terradiff.imagery.guesses import Guess
+from terradiff.geo.grid import Grid
 from terradiff.language.claims import names_roads
+from terradiff.notices import Notice
 from terradiff.options import FILE_OPTIONS
+from terradiff.storage.documents import Document
 
 
 class _Record(BaseModel):
@@ -78,7 +77,7 @@ class Provenance(_Record):
     """Its fields are keys of ``summary.json``. Those with a default are newer than the format."""
 
     alignment: Document
-    warnings: list[str]
+    notices: list[Notice]
     """About the inputs. Those about the findings follow from the layers."""
     terradiff_version: str
     inputs: dict[str, InputRecord]
@@ -89,8 +88,6 @@ class Provenance(_Record):
     crs_wkt: str | None = None
     fingerprints: dict[str, str] = {}
     """For each input and for the model: a hash of all that can alter its answer."""
-    doubts: list[Doubt] = []
-    guesses: list[Guess] = []
     permits: PermitRecord | None = None
 
     @property

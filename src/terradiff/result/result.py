@@ -1,36 +1,35 @@
 """A finished comparison. `survey` makes one, a folder stores one, and `review` amends one."""
 
-import html
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise, starmap, zip_longest
 from pathlib import Path
 
 import numpy as np
 from affine import Affine
-from PIL import Image
 
-from terradiff.arrays import Floats, Labels
-from terradiff.documents import Document
-from terradiff.imagery.grid import Grid
-from terradiff.imagery.raster import PairWindow
-from terradiff.imagery.source import ImageLike
-from terradiff.options import PathName
-from terradiff.pages import data_uri
-from terradiff.result.account import scene_account
-from terradiff.result.assessment import Assessment, write_assessment
+from terradiff.arrays import Floats, Labels, PairWindow
+from terradiff.geo.grid import Grid
+from terradiff.imagery.sources.source import ImageLike
+from terradiff.notices import Notice
+from terradiff.result.account import (
+    change_sentences,
+    coverage_sentences,
+    detail_sentences,
+    disagreement_sentences,
+    road_sentences,
+    unmapped_sentences,
+)
+from terradiff.result.assessment import Assessment
 from terradiff.result.band import PROBABILITIES, Band
-from terradiff.result.features import Change, Review, Road, Site, Zone
-from terradiff.result.folder import open_output
-from terradiff.result.formats.overview import draw_overview, panel_side
-from terradiff.result.formats.writer import file_names, write_result
-from terradiff.result.images import reopen_scene
+from terradiff.result.features import Change, Review, Road, Site, Zone, counted
+from terradiff.result.periods import Period, period_sentences
 from terradiff.result.provenance import Provenance
-from terradiff.result.summary import summarise
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result:
-    """What changed between two images. It holds no open file, and shows itself in a notebook."""
+    """What changed between two images."""
 
     caption: str
     """The decoder's own sentence about one tile: in a larger scene, that with the most change."""
@@ -38,6 +37,8 @@ class Result:
     sites: tuple[Site, ...]
     zones: tuple[Zone, ...] = ()
     observed_fraction: float
+    observed_by_period: tuple[float, ...] = ()
+    """In a timeline, the share of the scene that was observed between each date and the next."""
     grid: Grid
     provenance: Provenance
     mask_band: Band
@@ -51,7 +52,7 @@ class Result:
     images: dict[str, ImageLike] = field(default_factory=dict)
     """The inputs, by their names in the provenance. Any other is sought where that records it."""
     preview: PairWindow | None = None
-    """Both dates, small. With it, `overview` does not need the images."""
+    """Both dates, small. With it, an overview does not need the images."""
 
     @property
     def crs(self) -> str | None:
@@ -85,13 +86,28 @@ class Result:
     @cached_property
     def account(self) -> str:
         """A few sentences about the whole scene, composed from the polygons. Doubts lead."""
-        doubts = (doubt.message for doubt in self.provenance.doubts)
-        return " ".join([*doubts, scene_account(self)])
+        doubts = (each.finding for each in self.provenance.notices if each.weight == "doubt")
+        sentences = [
+            *change_sentences(self.changes, self.classes, self.grid),
+            *period_sentences(counted(self.changes, self.classes), self.period_coverage),
+            *road_sentences(self.roads),
+            *unmapped_sentences(self.sites),
+            *disagreement_sentences(self.sites),
+            *coverage_sentences(self.observed_fraction),
+        ]
+        return " ".join([*doubts, *sentences])
 
-    @cached_property
-    def summary(self) -> Document:
-        """The content of ``summary.json``."""
-        return summarise(self)
+    @property
+    def period_coverage(self) -> dict[Period, float | None]:
+        """Each step of a timeline, and the share that it observed, if that was recorded."""
+        steps = pairwise(self.provenance.date_names) if self.provenance.is_timeline else ()
+        return dict(zip_longest(starmap(Period, steps), self.observed_by_period))
+
+    @property
+    def notices(self) -> list[Notice]:
+        """Those on the inputs, then those on captions that differ from the map."""
+        findings = disagreement_sentences(self.sites) + detail_sentences(self.sites)
+        return [*self.provenance.notices, *(Notice("captions", each) for each in findings)]
 
     @cached_property
     def mask(self) -> Labels:
@@ -107,37 +123,5 @@ class Result:
         """(H, W) on the model's grid: the probability of change, and NaN where not observed."""
         return np.take(PROBABILITIES, self.confidence_band.whole())
 
-    def overview(self) -> Image.Image:
-        """Before, after and the changes, with the caption: the picture in ``overview.png``."""
-        if self.preview is not None:
-            return draw_overview(self, self.preview)
-        with reopen_scene(self) as scene:
-            return draw_overview(self, scene.preview(panel_side(self.grid.shape)))
-
-    def save(
-        self, out: PathName, *, overwrite: bool = False, geojson: bool = False, csv: bool = False
-    ) -> "Result":
-        """Write the files that ``compare`` writes, and return this result with its ``files``.
-
-        The report shows the images, so they must still be where they were.
-        """
-        # The bands may lie in the very files that are about to be replaced.
-        bands = self.mask_band.packed(), self.confidence_band.packed()
-        result = replace(self, mask_band=bands[0], confidence_band=bands[1])
-        names = file_names(self.provenance, self.grid, bool(self.zones), geojson, csv)
-        with (
-            reopen_scene(self) as scene,
-            open_output(
-                Path(out), self.provenance, names, scene, overwrite, resume=False
-            ) as folder,
-        ):
-            if self.assessment:
-                write_assessment(folder.path, self, self.assessment)
-            return replace(result, files=write_result(result, scene, folder))
-
     def __repr__(self) -> str:
         return f"Result(caption={self.caption!r}, account={self.account!r})"
-
-    def _repr_html_(self) -> str:
-        words = html.escape(f"{self.caption}. {self.account}")
-        return f'<img src="{data_uri(self.overview())}" alt="{words}" style="max-width: 100%">'

@@ -1,13 +1,11 @@
 """``summary.json``: what was found, and all that is needed to repeat the run."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from terradiff.documents import Document
 from terradiff.language.claims import names_roads
-from terradiff.result.account import detail_sentences, disagreement_sentences, road_lengths
+from terradiff.notices import Notice, weighty
+from terradiff.result.account import road_lengths
 from terradiff.result.features import (
     DIRECTIONS,
     EVIDENCE,
@@ -18,19 +16,15 @@ from terradiff.result.features import (
     counted,
     totals,
 )
-from terradiff.result.parcels.leads import permit_summary
+from terradiff.result.leads import permit_summary
 from terradiff.result.periods import by_period
-
-if TYPE_CHECKING:
-    from terradiff.result.result import Result
+from terradiff.result.result import Result
+from terradiff.storage.documents import Document
 
 FORMAT_VERSION = 1
 
-CAPTION_WARNING = re.compile(r"(At [\d,]+ sites? |Sites? \d).*the caption")
-"""How the warnings that follow from the sites begin, in any release."""
 
-
-def summarise(result: "Result") -> Document:
+def summarise(result: Result) -> Document:
     sites, provenance = result.sites, result.provenance
     permits = provenance.permits
     kinds = Counter(change.kind for change in result.changes)
@@ -46,7 +40,8 @@ def summarise(result: "Result") -> Document:
         **({"periods": _periods(result)} if provenance.is_timeline else {}),
         "observed_fraction": result.observed_fraction,
         **provenance.model_dump(mode="json"),
-        "warnings": warnings_of(result),
+        **_by_weight(provenance.notices),
+        "warnings": [notice.message for notice in weighty(result.notices)],
         "zones": [zone.properties for zone in result.zones],
         "kept_fields": list(result.kept_fields),
         **({"unexplained": permit_summary(result.zones, permits)} if permits else {}),
@@ -54,12 +49,19 @@ def summarise(result: "Result") -> Document:
     }
 
 
-def warnings_of(result: "Result") -> list[str]:
-    of_captions = disagreement_sentences(result.sites) + detail_sentences(result.sites)
-    return result.provenance.warnings + of_captions
+def _by_weight(notices: Sequence[Notice]) -> Document:
+    doubts = [each for each in notices if each.weight == "doubt"]
+    return {
+        "doubts": [{"cause": each.topic, "message": each.message} for each in doubts],
+        "guesses": [
+            {"topic": each.topic, "message": each.message, "warns": each.weight == "warning"}
+            for each in notices
+            if each not in doubts
+        ],
+    }
 
 
-def _of_class(result: "Result", name: str) -> list[Change | Road]:
+def _of_class(result: Result, name: str) -> list[Change | Road]:
     changes = (change for change in result.changes if change.class_name == name)
     return [*changes, *(result.roads if names_roads(name) else ())]
 
@@ -87,9 +89,14 @@ def review_progress(changes: Sequence[Change], review: Review) -> Document:
     }
 
 
-def _periods(result: "Result") -> list[Document]:
+def _periods(result: Result) -> list[Document]:
     periods = by_period(counted(result.changes, result.classes), result.provenance.date_names)
     return [
-        {**period._asdict(), **tallies(own), "doubtful": sum(bool(each.doubtful) for each in own)}
+        {
+            **period._asdict(),
+            **tallies(own),
+            "doubtful": sum(bool(each.doubtful) for each in own),
+            "observed_fraction": result.period_coverage.get(period),
+        }
         for period, own in periods.items()
     ]

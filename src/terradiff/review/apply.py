@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from terradiff.imagery.outlines import polygons_in
+from terradiff.geo.outlines import polygons_in
+from terradiff.parcels.zones import tally_zones
 from terradiff.result.features import Change, CheckedArea, Review, Site, tally_sites
 from terradiff.result.result import Result
-from terradiff.result.zones import tally_zones
 from terradiff.review.state import GONE, ReviewState
 
 

@@ -15,14 +15,15 @@ from shapely import Geometry
 from terradiff.arrays import Flags, Labels, Rgb
 from terradiff.datasets.manifest import FORMAT_VERSION
 from terradiff.errors import DatasetError
-from terradiff.files import atomic_folder
-from terradiff.folders import unused_path
-from terradiff.imagery.outlines import paint
-from terradiff.imagery.raster import Box
+from terradiff.formats.vectors import write_geopackage
+from terradiff.geo.box import Box
+from terradiff.geo.outlines import paint
+from terradiff.render.layers import Layer
 from terradiff.result.features import DIRECTIONS, Change, Direction
-from terradiff.result.formats.vectors import Layer, write_geopackage
 from terradiff.review.matching import MOST
 from terradiff.review.session import Session
+from terradiff.storage.files import atomic_folder
+from terradiff.storage.folders import unused_path
 
 HELD_OUT = 10
 """One piece in this many goes to ``val``."""

@@ -12,11 +12,11 @@ import shapely
 from shapely import Geometry
 from shapely.errors import GEOSException
 
-from terradiff.documents import refuse_newer_format
 from terradiff.errors import OutputError
-from terradiff.files import unwritable
 from terradiff.result.features import DIRECTIONS, KINDS, Change, Direction, Site
-from terradiff.result.journal import is_damage
+from terradiff.storage.documents import refuse_newer_format
+from terradiff.storage.files import unwritable
+from terradiff.storage.journal import is_damage
 
 FILE_NAME = "review.sqlite"
 

@@ -9,7 +9,7 @@ from shapely.ops import split
 
 from terradiff.arrays import Flags
 from terradiff.errors import SettingsError
-from terradiff.imagery.outlines import polygons_in
+from terradiff.geo.outlines import polygons_in
 from terradiff.review.matching import MOST
 
 

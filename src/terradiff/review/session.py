@@ -12,11 +12,14 @@ import shapely
 from shapely import Geometry
 
 from terradiff.errors import SettingsError
-from terradiff.imagery.outlines import polygons_in
-from terradiff.imagery.source import ImageLike
+from terradiff.formats.assessment import read_assessment
+from terradiff.formats.export import export
+from terradiff.formats.images import reopen_scene
+from terradiff.formats.opening import open_result
+from terradiff.formats.writer import REPORT
+from terradiff.geo.outlines import polygons_in
+from terradiff.imagery.sources.source import ImageLike
 from terradiff.result.features import KINDS, Change, Direction, Kind
-from terradiff.result.images import reopen_scene
-from terradiff.result.opening import open_result
 from terradiff.result.result import Result
 from terradiff.review.apply import apply_review
 from terradiff.review.decisions import (
@@ -73,6 +76,11 @@ class Session:
         if known is None or known[0] is not state:
             known = self._reviewed = state, apply_review(self.result, state)
         return known[1]
+
+    def rewrite_report(self) -> None:
+        result = self.reviewed() if self.state().history.decisions else self.result
+        assessment = read_assessment(self.folder, self.result)
+        export(replace(result, assessment=assessment), self.folder / REPORT, scene=self.scene)
 
     def changes_in(self, outline: Geometry) -> list[Change]:
         """The model's objects that touch an outline."""

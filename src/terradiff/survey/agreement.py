@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from terradiff.imagery.outlines import paint
-from terradiff.imagery.raster import Box
+from terradiff.geo.box import Box
+from terradiff.geo.outlines import paint
 from terradiff.inference.model import Model
 from terradiff.inference.results import Caption, Detection
 from terradiff.language.claims import names_buildings, read_claims
 from terradiff.language.contradictions import contradictions, read_mask_facts
-from terradiff.survey.segments import Segment
+from terradiff.survey.objects.segments import Segment
 
 UNDENIABLE_SHARE = 0.02
 """Mapped change on this share of a tile, two houses or so, settles that something changed. Where
@@ -24,6 +24,7 @@ class Subject:
 
     tile: Box
     objects: Sequence[Segment] = field(default=(), repr=False)
+    period: int = 0
 
 
 def agreeing_caption(model: Model, found: Detection, subject: Subject) -> Caption:

@@ -3,11 +3,13 @@
 from datetime import timedelta
 from time import perf_counter
 
-from terradiff.documents import Document
+from terradiff.imagery.doubts import notices_of
 from terradiff.imagery.scene import Scene
 from terradiff.inference.model import Model
+from terradiff.notices import weighty
 from terradiff.options import Options
 from terradiff.result.provenance import GridRecord
+from terradiff.storage.documents import Document
 from terradiff.survey.agreement import Subject
 from terradiff.survey.scan import Scanner
 from terradiff.survey.windows import first_observed, plan_windows
@@ -37,7 +39,7 @@ def estimate(model: Model, scene: Scene, options: Options) -> Document:
         "windows": len(windows),
         "alignment": alignment,
         "seconds": {"least": round(scanning, 1), "most": round(scanning + tiles * per_site, 1)},
-        "warnings": [*(doubt.message for doubt in scene.doubts), *scene.warnings],
+        "warnings": [notice.message for notice in weighty(notices_of(scene, options.dates))],
     }
 
 

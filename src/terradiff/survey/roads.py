@@ -7,10 +7,9 @@ from terradiff.errors import SettingsError
 from terradiff.inference.card import ModelCard
 from terradiff.language.claims import road_labels
 from terradiff.result.features import Road
-from terradiff.survey.objects import areas_of, confidences_of, split_by_area
+from terradiff.survey.objects.segments import Segment, areas_of
+from terradiff.survey.objects.stitch import stitch
 from terradiff.survey.scan import Scan, Scanner
-from terradiff.survey.segments import Segment
-from terradiff.survey.stitch import stitch
 
 LEAST_LENGTH_M = 30
 """Anything shorter is a drive, or a stretch that trees hid on one date."""
@@ -29,10 +28,14 @@ def take_roads(
     labels = road_labels(card.classes)
     classified = [each for each in objects if each.label in labels]
     differing = stitch([each for scan in scans for each in scan.roads], scanner.splitter)
-    differing, _ = split_by_area(differing, grid, scanner.options.min_area)
-    differing = [each for each in differing if _length(each) * grid.resolution >= LEAST_LENGTH_M]
+    differing = [
+        each
+        for each, area in zip(differing, areas_of(differing, grid), strict=True)
+        if area >= scanner.options.min_area and _length(each) * grid.resolution >= LEAST_LENGTH_M
+    ]
     segments = [*classified, *differing]
-    confidences = confidences_of(classified, card) + [round(e.probability, 3) for e in differing]
+    confidences = scanner.confidences(classified).tolist()
+    confidences += [round(each.probability, 3) for each in differing]
     areas, outlines = areas_of(segments, grid), grid.to_map([each.outline for each in segments])
     return [each for each in objects if each.label not in labels], tuple(
         Road(

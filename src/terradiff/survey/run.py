@@ -1,35 +1,36 @@
-"""A comparison from top to bottom. A small pair is a scene of one window."""
+"""A comparison from top to bottom. A pair is a timeline of one period."""
 
-import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
-from terradiff.errors import ImageError, TerradiffWarning
-from terradiff.imagery.guesses import Guess
+from terradiff.errors import ImageError
+from terradiff.formats.assessment import read_assessment
+from terradiff.formats.folder import OutputFolder, open_output
+from terradiff.formats.writer import file_names, write_result
+from terradiff.imagery.dates import dates_of
+from terradiff.imagery.doubts import notices_of
 from terradiff.imagery.scene import Scene
-from terradiff.imagery.series import Series
 from terradiff.inference.model import Model
+from terradiff.notices import Notice, warn_of
 from terradiff.options import Options
+from terradiff.parcels.permits import Permits
+from terradiff.parcels.zones import tally_zones, with_observed, zones_of
+from terradiff.render.overview import panel_side
 from terradiff.result.account import map_caption
-from terradiff.result.assessment import read_assessment
 from terradiff.result.band import PackedBand
 from terradiff.result.features import tally_sites
-from terradiff.result.folder import OutputFolder, open_output
-from terradiff.result.formats.overview import panel_side
-from terradiff.result.formats.writer import file_names, write_result
-from terradiff.result.parcels.leads import permit_warnings
-from terradiff.result.parcels.permits import Permits
+from terradiff.result.leads import permit_notices
 from terradiff.result.provenance import GridRecord, InputRecord, ModelRecord, Provenance
 from terradiff.result.result import Result
-from terradiff.result.zones import tally_zones, with_observed, zones_of
-from terradiff.survey.objects import assemble_mask, changes_of, split_by_area
+from terradiff.survey.changes import assemble_mask, changes_of
+from terradiff.survey.objects.stitch import stitch
 from terradiff.survey.roads import require_roads, take_roads
 from terradiff.survey.scan import Scan, Scanner, sampling_of
 from terradiff.survey.sites import caption_groups, describe_from_map, group_objects, sites_of
-from terradiff.survey.stitch import stitch
-from terradiff.survey.timeline import in_period, join_periods, require_order, scan_series
+from terradiff.survey.timeline import join_periods
 from terradiff.survey.vector_files import read_vector_files
 from terradiff.survey.windows import plan_windows
 from terradiff.survey.workers.protocol import Workers, journaled, scan_windows
@@ -49,15 +50,13 @@ def survey(model: Model, scene: Scene, options: Options) -> Result:
         require_roads(card)
 
     progress("Checking the images", 0, 1)
-    if isinstance(scene, Series):
-        require_order(_dates(scene, options), given=options.dates is not None)
-    polygons, guesses = read_vector_files(options, grid)
+    dates = dates_of(scene, options)
+    polygons, notices = read_vector_files(options, grid)
     hashes = {name: each.sha256() for name, each in polygons.items()}
-    zones, permits = zones_of(polygons.pop("zones", None), options, grid, _dates(scene, options))
-    provenance = _provenance(model, scene, options, hashes, guesses, permits)
+    zones, permits = zones_of(polygons.pop("zones", None), options, grid, dates)
+    provenance = _provenance(model, scene, options, dates, hashes, notices, permits)
     progress("Checking the images", 1, 1)
-    for message in provenance.warnings:
-        warnings.warn(message, TerradiffWarning, stacklevel=3)
+    warn_of(provenance.notices)
 
     windows = plan_windows(grid.shape, card)
     with ExitStack() as stack:
@@ -68,24 +67,13 @@ def survey(model: Model, scene: Scene, options: Options) -> Result:
             output = open_output(Path(options.out), provenance, names, scene, options.overwrite)
             folder = stack.enter_context(output)
 
-        journal = folder.journal if folder else None
-        if isinstance(scene, Series):
-            scans = scan_series(journaled(workers, journal), windows, scanner)
-            periods = [
-                _interpret(
-                    [each.scan for each in own],
-                    journaled(in_period(workers, period), journal, f"period {period} "),
-                    scanner,
-                    provenance,
-                )
-                for period, own in enumerate(scans)
-            ]
-            result = join_periods(periods, scans)
-        else:
-            workers = journaled(workers, journal)
-            result = _interpret(
-                scan_windows(workers, windows, scanner), workers, scanner, provenance
-            )
+        workers = journaled(workers, folder.journal if folder else None)
+        scans = scan_windows(workers, windows, scanner)
+        periods = [
+            _interpret(period, own, workers, scanner, provenance)
+            for period, own in enumerate(scans)
+        ]
+        result = join_periods(periods, scans)
         _require_unchanged(scene, folder)
 
         zones = with_observed(zones, result.mask_band, grid)
@@ -105,7 +93,7 @@ def survey(model: Model, scene: Scene, options: Options) -> Result:
 
 
 def _interpret(
-    scans: Sequence[Scan], workers: Workers, scanner: Scanner, provenance: Provenance
+    period: int, scans: Sequence[Scan], workers: Workers, scanner: Scanner, provenance: Provenance
 ) -> Result:
     """From the windows of one period to whole objects, their sites and those sites' captions."""
     scene, card, options = scanner.scene, scanner.model.card, scanner.options
@@ -113,7 +101,8 @@ def _interpret(
 
     progress("Joining objects", 0, 1)
     segments = stitch([each for scan in scans for each in scan.fragments], scanner.splitter)
-    segments, specks = split_by_area(segments, grid, options.min_area)
+    mapped = scanner.are_mapped(segments)
+    segments, specks = list(compress(segments, mapped)), list(compress(segments, ~mapped))
     segments, roads = take_roads(segments, scans, scanner)
     groups = group_objects(segments, scans, card.tile, grid)
     mask = assemble_mask(scans, specks, scene)
@@ -123,7 +112,7 @@ def _interpret(
     # A scene of one tile was described as it was scanned.
     known = scans[0].caption
     if card.words:
-        captions = caption_groups(workers, groups, segments, known, progress)
+        captions = caption_groups(workers, groups, segments, period, known, progress)
         quiet = card.no_change_caption if known is None else known.text
     else:
         captions, quiet = describe_from_map(groups, changes, classes), map_caption((), classes)
@@ -143,17 +132,13 @@ def _interpret(
     )
 
 
-def _dates(scene: Scene, options: Options) -> list[str | None]:
-    given = [""] * len(scene.sources) if options.dates is None else map(str, options.dates)
-    return [date or source.date for date, source in zip(given, scene.sources, strict=True)]
-
-
 def _provenance(
     model: Model,
     scene: Scene,
     options: Options,
+    dates: list[str | None],
     hashes: dict[str, str],
-    guesses: list[Guess],
+    notices: list[Notice],
     permits: Permits | None,
 ) -> Provenance:
     """Hashes the images and measures their offset. The rest is about the options' files."""
@@ -168,13 +153,10 @@ def _provenance(
         settings[name] = {"path": str(Path(getattr(options, name)).absolute()), "sha256": sha256}
     return Provenance(
         alignment=scene.alignment,
-        doubts=scene.doubts,
-        guesses=[*scene.guesses, *guesses],
-        warnings=[
-            *(doubt.message for doubt in scene.doubts),
-            *scene.warnings,
-            *(guess.message for guess in guesses if guess.warns),
-            *(permit_warnings(permits.record) if permits else []),
+        notices=[
+            *notices_of(scene, options.dates),
+            *notices,
+            *(permit_notices(permits.record) if permits else []),
         ],
         permits=permits.record if permits else None,
         terradiff_version=__version__,
@@ -184,7 +166,7 @@ def _provenance(
                 sha256=source.sha256,
                 date=date,
             )
-            for name, source, date in zip(names, scene.sources, _dates(scene, options), strict=True)
+            for name, source, date in zip(names, scene.sources, dates, strict=True)
         },
         model=ModelRecord(
             name=card.name, sha256=model.sha256, classes=list(card.classes), terms=card.terms

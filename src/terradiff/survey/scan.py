@@ -1,13 +1,14 @@
 """The work of one window: a pure function whose result is small enough to store or to send."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from terradiff.arrays import Flags
-from terradiff.imagery.raster import Box, PairWindow
+from terradiff.arrays import Doubles, Flags, PairWindow
+from terradiff.geo.box import Box
 from terradiff.imagery.scene import Scene
 from terradiff.inference.model import Model
 from terradiff.inference.results import Caption, Detection
@@ -15,12 +16,12 @@ from terradiff.inference.sampling import Sampling
 from terradiff.language.claims import building_labels, road_labels
 from terradiff.options import Options
 from terradiff.result.band import NOT_OBSERVED, Bytes, Packed, blank, pack
-from terradiff.sequences import batched
 from terradiff.survey.agreement import Subject, agreeing_caption
-from terradiff.survey.planes import CHANGE, planes_of, road_changes
-from terradiff.survey.segments import Segment, find_segments
-from terradiff.survey.splitting import Splitter
-from terradiff.survey.squaring import square
+from terradiff.survey.detector import Detector
+from terradiff.survey.objects.planes import CHANGE, planes_of, road_changes
+from terradiff.survey.objects.segments import Segment, areas_of, find_segments
+from terradiff.survey.objects.splitting import Splitter
+from terradiff.survey.objects.squaring import square
 from terradiff.survey.windows import Window, overlap_of, trim
 
 LIKELY = 0.5
@@ -39,7 +40,7 @@ class LikelyTile(NamedTuple):
 
 @dataclass(frozen=True)
 class Scan:
-    """What one window found in its core. Journals store its fields by these names."""
+    """What one window found in its core."""
 
     core: Box
     observed: int
@@ -54,6 +55,8 @@ class Scan:
     """Set when the whole scene is one tile, which then needs no second pass to be described."""
     roads: tuple[Segment, ...] = ()
     """Like the fragments, where the dates' road maps differ."""
+    gaps: Packed | None = None
+    """`Scene.gaps`, if any date was passed over."""
 
 
 @dataclass(frozen=True)
@@ -68,24 +71,27 @@ class Scanner:
     def splitter(self) -> Splitter:
         return Splitter(self.scene.grid, self.options.min_area)
 
-    def scan(self, windows: Sequence[Window]) -> tuple[Scan, ...]:
-        trimmed, pairs = {}, {}
-        for window in windows:
-            pair = self.scene.read(*window.frame)
-            if part := trim(window, pair.observed, self.model.card.tile):
-                kept = part.frame.within(window.frame).slices
-                trimmed[window], pairs[part.frame] = part, PairWindow._make(x[kept] for x in pair)
-        found = self._detect(pairs)
-        return tuple(
-            self._scan(window.core, part, found[part.frame], pairs[part.frame].observed)
-            if (part := trimmed.get(window))
-            else unobserved(window.core)
-            for window in windows
-        )
+    def scan(self, windows: Sequence[Window]) -> tuple[tuple[Scan, ...], ...]:
+        """For each window, its scan in each period."""
+        detector = Detector(self.model, sampling_of(self.options))
+        by_period = [self._scan_period(each, windows, detector) for each in self.scene.periods]
+        return tuple(zip(*by_period, strict=True))
 
     def describe(self, subjects: Sequence[Subject]) -> tuple[Caption, ...]:
-        found = self._detect({each.tile: self.scene.read(*each.tile) for each in subjects})
+        """Subjects of one period."""
+        period = self.scene.periods[subjects[0].period]
+        pairs = {each.tile: period.read(*each.tile) for each in subjects}
+        found = Detector(self.model, sampling_of(self.options))(pairs)
         return tuple(agreeing_caption(self.model, found[each.tile], each) for each in subjects)
+
+    def confidences(self, segments: Sequence[Segment]) -> Doubles:
+        means, pixels = [each.probability for each in segments], [each.pixels for each in segments]
+        return self.model.card.calibration.confidences(means, pixels).round(3)
+
+    def are_mapped(self, segments: Sequence[Segment]) -> Flags:
+        """Which whole objects are large enough, and likely enough to be real."""
+        is_large = np.array(areas_of(segments, self.scene.grid)) >= self.options.min_area
+        return is_large & (self.confidences(segments) >= self.model.card.least_confidence)
 
     def squared(self, segments: Sequence[Segment]) -> list[Segment]:
         """With a squared outline for each whole building that lacks one, if those are wanted."""
@@ -100,18 +106,24 @@ class Scanner:
             done[index] = done[index]._replace(squared=outline)
         return done
 
-    def _detect(self, pairs: Mapping[Box, PairWindow]) -> dict[Box, Detection]:
-        """Boxes of one size go through the network together."""
-        found: dict[Box, Detection] = {}
-        for size in {(box.height, box.width) for box in pairs}:
-            alike = (box for box in pairs if (box.height, box.width) == size)
-            for boxes in batched(alike, self.model.batch):
-                befores, afters, _ = zip(*(pairs[box] for box in boxes), strict=True)
-                origins = [(box.row, box.col) for box in boxes]
-                dates = self.model.encode(befores), self.model.encode(afters)
-                detections = self.model.compare(*dates, sampling_of(self.options), origins)
-                found.update(zip(boxes, detections, strict=True))
-        return found
+    def _scan_period(
+        self, period: Scene, windows: Sequence[Window], detector: Detector
+    ) -> list[Scan]:
+        trimmed, pairs = {}, {}
+        for window in windows:
+            pair = period.read(*window.frame)
+            if part := trim(window, pair.observed, self.model.card.tile):
+                kept = part.frame.within(window.frame).slices
+                trimmed[window], pairs[part.frame] = part, PairWindow._make(x[kept] for x in pair)
+        found, scans = detector(pairs), []
+        for window in windows:
+            scan = unobserved(window.core)
+            if part := trimmed.get(window):
+                scan = self._scan(window.core, part, found[part.frame], pairs[part.frame].observed)
+            if (gaps := period.gaps(window.core)).any():
+                scan = replace(scan, gaps=pack(gaps))
+            scans.append(scan)
+        return scans
 
     def _scan(self, whole: Box, window: Window, found: Detection, observed_in_frame: Flags) -> Scan:
         """``whole`` is the core as it was before the window was trimmed."""
@@ -129,7 +141,8 @@ class Scanner:
             )
         caption = None
         if card.words and max(self.scene.grid.shape) <= card.tile:
-            caption = agreeing_caption(self.model, found, Subject(core, segments))
+            mapped = list(compress(segments, self.are_mapped(segments)))
+            caption = agreeing_caption(self.model, found, Subject(core, mapped))
 
         def packed(values: Bytes) -> bytes:
             band = np.full((whole.height, whole.width), NOT_OBSERVED, np.uint8)

@@ -9,16 +9,16 @@ import shapely
 from shapely import Polygon
 
 from terradiff.arrays import Doubles
-from terradiff.imagery.grid import Grid
-from terradiff.imagery.raster import Box
+from terradiff.geo.box import Box
+from terradiff.geo.grid import Grid
 from terradiff.inference.results import Caption
 from terradiff.progress import Progress
 from terradiff.result.account import map_caption
 from terradiff.result.features import SITE_MARGIN_M, Change, Site, by_site
 from terradiff.sequences import batched
 from terradiff.survey.agreement import Subject
+from terradiff.survey.objects.segments import Segment
 from terradiff.survey.scan import LikelyTile, Scan, Scanner
-from terradiff.survey.segments import Segment
 from terradiff.survey.windows import WINDOW_SIDE
 from terradiff.survey.workers.protocol import Workers
 
@@ -55,6 +55,7 @@ def caption_groups(
     workers: Workers,
     groups: Sequence[Group],
     segments: Sequence[Segment],
+    period: int,
     known: Caption | None,
     progress: Progress,
 ) -> list[Caption]:
@@ -65,7 +66,7 @@ def caption_groups(
     tiles = sorted({group.tile for group in groups}, key=_band_and_column)
     tree = shapely.STRtree([segment.outline for segment in segments])
     subjects = (
-        Subject(tile, [segments[index] for index in tree.query(tile.outline, "intersects")])
+        Subject(tile, [segments[index] for index in tree.query(tile.outline, "intersects")], period)
         for tile in tiles
     )
     described = workers(Scanner.describe, batched(subjects, SITES_PER_BATCH))

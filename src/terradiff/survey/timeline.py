@@ -2,24 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial, reduce
-from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from functools import reduce
+from typing import TypeVar
 
 import numpy as np
 import shapely
 
-from terradiff.dates import AmbiguousDatesError, read_dates
-from terradiff.errors import SettingsError
-from terradiff.imagery.grid import Grid
-from terradiff.imagery.raster import Box
-from terradiff.imagery.series import Series
-from terradiff.result.band import NOT_OBSERVED, Band, Bytes, Packed, PackedBand, pack, unpack
+from terradiff.geo.box import Box
+from terradiff.geo.grid import Grid
+from terradiff.result.band import NOT_OBSERVED, Band, Bytes, PackedBand, pack, unpack
 from terradiff.result.features import Change, Road, Site, tally_sites
 from terradiff.result.result import Result
-from terradiff.survey.scan import Scan, Scanner, unobserved
-from terradiff.survey.windows import Window
-from terradiff.survey.workers.protocol import Answer, Batch, Task, Workers, over_windows
+from terradiff.survey.scan import Scan
 
 MOST = 0.5
 """The share of an outline that two changes must have in common to be of one building."""
@@ -27,73 +21,16 @@ MOST = 0.5
 Dated = TypeVar("Dated", Change, Road, Site)
 
 
-class PeriodScan(NamedTuple):
-    scan: Scan
-    gaps: Packed
-    """For each pixel of the core, how many dates before the period's last did not see it."""
-
-
-def scan_periods(scanner: Scanner, windows: Sequence[Window]) -> tuple[tuple[PeriodScan, ...], ...]:
-    """Each window in every period at once, so that no date is read twice."""
-    assert isinstance(scanner.scene, Series)
-    by_period = (
-        [
-            PeriodScan(scan, pack(period.origins(scan.core)))
-            for scan in replace(scanner, scene=period).scan(windows)
-        ]
-        for period in scanner.scene.periods
-    )
-    return tuple(zip(*by_period, strict=True))
-
-
-def scan_series(
-    workers: Workers, windows: Sequence[Window], scanner: Scanner
-) -> list[tuple[PeriodScan, ...]]:
-    """For each period, its scan of each window."""
-    count = len(scanner.scene.sources) - 1
-    scans = over_windows(workers, scan_periods, windows, scanner)
-    each = (scans.get(core) or [PeriodScan(unobserved(core), b"")] * count for _, core in windows)
-    return list(zip(*each, strict=True))
-
-
-def require_order(dates: Sequence[str | None], given: bool) -> None:
-    """Dates that cannot be read, or can in two ways, are taken to be in order.
-
-    Tags often hold the day of an export, so only dates that were ``given`` must all differ.
-    """
-    names = list(filter(None, dates))
-    try:
-        spans = read_dates(names)
-    except AmbiguousDatesError:
-        spans = {}
-    for earlier, later in pairwise(names):
-        one, other = spans.get(earlier), spans.get(later)
-        if (given and names.count(later) > 1) or (one and other and other.last < one.first):
-            raise SettingsError(
-                "The images' dates",
-                f"{later} does not follow {earlier}",
-                "give the images from the earliest to the latest, and their --dates in that order",
-            )
-
-
-def in_period(workers: Workers, period: int) -> Workers:
-    """The same workers, with a scanner that sees one period."""
-    return lambda task, batches: workers(partial(_in_period, period, task), batches)
-
-
-def _in_period(period: int, task: Task[Batch, Answer], scanner: Scanner, batch: Batch) -> Answer:
-    assert isinstance(scanner.scene, Series)
-    return task(replace(scanner, scene=scanner.scene.periods[period]), batch)
-
-
-def join_periods(periods: Sequence[Result], scans: Sequence[Sequence[PeriodScan]]) -> Result:
+def join_periods(periods: Sequence[Result], scans: Sequence[Sequence[Scan]]) -> Result:
     """``periods[n]`` compares date n + 1 with the latest date before it that saw the ground."""
     first, names = periods[0], periods[0].provenance.date_names
+    if len(periods) == 1:
+        return first
     changes: list[Change] = []
     sites: list[Site] = []
     roads: list[Road] = []
     for later, (period, own) in enumerate(zip(periods, scans, strict=True), start=1):
-        gaps = {each.scan.core: each.gaps for each in own}
+        gaps = {scan.core: scan.gaps for scan in own if scan.gaps}
         dated = _dater(gaps, first.grid, names[: later + 1])
         changes += dated(
             [replace(c, id=f"{c.id}-{later}", site=c.site + len(sites)) for c in period.changes]
@@ -113,6 +50,7 @@ def join_periods(periods: Sequence[Result], scans: Sequence[Sequence[PeriodScan]
         sites=tuple(sites),
         roads=tuple(roads),
         observed_fraction=round(observed / (first.grid.height * first.grid.width), 6),
+        observed_by_period=tuple(period.observed_fraction for period in periods),
         mask_band=_union([period.mask_band for period in periods]),
         confidence_band=confidence,
     )

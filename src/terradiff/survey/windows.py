@@ -8,7 +8,7 @@ import numpy as np
 
 from terradiff.arrays import Flags
 from terradiff.errors import ImageError
-from terradiff.imagery.raster import Box
+from terradiff.geo.box import Box
 from terradiff.imagery.scene import Scene
 from terradiff.inference.card import ModelCard
 
@@ -41,9 +41,7 @@ def plan_windows(shape: tuple[int, int], card: ModelCard) -> list[Window]:
 
 
 def overlap_of(card: ModelCard) -> int:
-    """Half a tile. The models of 0.2.0 keep a whole one, so that their unfinished runs go on."""
-    is_halved = card.format_version >= 3 and card.tile >= 2 * LEAST_OVERLAP
-    return card.tile // 2 if is_halved else card.tile
+    return card.tile // 2 if card.tile >= 2 * LEAST_OVERLAP else card.tile
 
 
 def frame_starts(length: int, side: int, overlap: int) -> list[int]:

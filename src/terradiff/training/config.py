@@ -20,11 +20,11 @@ from pydantic import (
     model_validator,
 )
 
-from terradiff.documents import faults
 from terradiff.errors import SettingsError
 from terradiff.inference.card import ModelCard
 from terradiff.inference.schedule import Schedule
 from terradiff.network.config import NetworkConfig
+from terradiff.storage.documents import faults
 
 Settings = dict[str, Any]
 Part = Literal["encoder", "encoder.diffimage", "encoder.topics", "denoiser", "captioner"]
@@ -105,6 +105,8 @@ class Config(_Section):
     steps: PositiveInt
     """Denoising steps that the model takes by default."""
     beams: PositiveInt = 5
+    least_confidence: float = Field(default=0.0, ge=0, lt=1)
+    """The model maps no object that is less likely than this to be real."""
     validation_steps: PositiveInt | None = None
     """Denoising steps for validation and for the captioner's features; by default, ``steps``."""
     validation_tiles: PositiveInt = 512
@@ -169,6 +171,7 @@ PRESETS: dict[str, Settings] = {
     "dinov2": {
         "gsd": 0.5,
         "steps": 1,
+        "least_confidence": 0.5,
         "validation_tiles": 96,
         "network": {
             "tile": 256,
@@ -286,7 +289,8 @@ def _fine_tuning(preset: Settings, source: ModelCard) -> Settings:
         for stage in ("masks", "captions")
     }
     rates["masks"]["mosaics"] = 0  # Corrections hold few changes, which would be learned by heart.
-    return rates | source.model_dump(include={"gsd", "steps", "beams", "network", "schedule"})
+    kept = {"gsd", "steps", "beams", "least_confidence", "network", "schedule"}
+    return rates | source.model_dump(include=kept)
 
 
 def _amended(settings: Settings, changes: Settings) -> Settings:

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from terradiff.api import Comparer
-from terradiff.palette import DIRECTION_COLOURS, rgb
+from terradiff.render.palette import DIRECTION_COLOURS, rgb
 from terradiff.review.web.app import review_app, start_app
 from tests.review.results import HALL, HOUSE, RUIN, SHAPE, ZONES, by_area, make_timeline
 from tests.review.web.driving import expect_colour, export, opened, point, press, shows, write

@@ -8,7 +8,7 @@ from starlette.testclient import TestClient
 
 import terradiff
 from terradiff.assessment.sampler import Sampler
-from terradiff.imagery.raster import Box
+from terradiff.geo.box import Box
 from terradiff.review.web.app import review_app
 from tests.assessment.judging import true_outlines
 from tests.review.results import make_result

@@ -6,7 +6,7 @@ import pytest
 import terradiff
 from terradiff.api import Comparer
 from terradiff.survey import windows
-from terradiff.training.export import export_model
+from terradiff.training.export.model import export_model
 from tests.survey.fakes import contents, write_pair
 from tests.tiny import random_network
 

@@ -12,7 +12,7 @@ import pytest
 
 import terradiff
 from terradiff import ImageError, ModelError, SettingsError
-from terradiff.imagery.raster import Box
+from terradiff.geo.box import Box
 from terradiff.imagery.scene import open_scene
 from terradiff.inference.model import load_model
 from terradiff.options import Options

@@ -15,7 +15,6 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from terradiff.api import Comparer
-from terradiff.documents import faults
 from terradiff.errors import TerradiffError
 from terradiff.review.session import Moved
 from terradiff.review.web.guard import LOOPBACK_NAMES, Guard
@@ -23,6 +22,7 @@ from terradiff.review.web.home.comparisons import Comparisons, address_of
 from terradiff.review.web.home.start import Starter
 from terradiff.review.web.routes import ROUTES
 from terradiff.review.web.sample import SAMPLE_ROUTES
+from terradiff.storage.documents import faults
 
 STATIC = Path(__file__).with_name("static")
 

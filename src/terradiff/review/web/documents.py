@@ -7,20 +7,20 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from terradiff.documents import Document
-from terradiff.imagery.grid import Grid
-from terradiff.imagery.outlines import polygons_in
+from terradiff.geo.grid import Grid
+from terradiff.geo.outlines import polygons_in
 from terradiff.language.phrases import count
-from terradiff.palette import CAPTION_ONLY_COLOUR, CONFIDENCE_RAMP, DIRECTION_COLOURS
+from terradiff.notices import weighty
+from terradiff.render.heading import title_of
+from terradiff.render.palette import CAPTION_ONLY_COLOUR, CONFIDENCE_RAMP, DIRECTION_COLOURS
 from terradiff.result.features import KINDS, Change, Feature, Site
-from terradiff.result.heading import title_of
 from terradiff.result.result import Result
-from terradiff.result.summary import warnings_of
 from terradiff.review.decisions import Label, Span
 from terradiff.review.session import Session
 from terradiff.review.state import ReviewState
 from terradiff.review.web.tiles import TILE
 from terradiff.review.web.totals import objects_by_zone, site_totals, zone_totals
+from terradiff.storage.documents import Document
 
 F = TypeVar("F", bound=Feature)
 
@@ -34,7 +34,7 @@ def describe_result(session: Session, steps: Sequence[float]) -> Document:
     return {
         "name": title_of(result.provenance) or session.folder.resolve().name,
         "dates": [source.date for source in result.provenance.inputs.values()],
-        "warnings": warnings_of(result),
+        "warnings": [notice.finding for notice in weighty(result.notices)],
         "classes": result.classes,
         "kinds": KINDS,
         "partlyObserved": result.observed_fraction < 0.995,

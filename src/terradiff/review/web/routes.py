@@ -14,9 +14,9 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from terradiff.errors import OutputError
+from terradiff.formats.export import export
 from terradiff.review.corrections import export_corrections
 from terradiff.review.decisions import Span
-from terradiff.review.exports import export_csv, export_geopackage
 from terradiff.review.web.actions import ACTION, Action
 from terradiff.review.web.bodies import json_bytes
 from terradiff.review.web.documents import (
@@ -30,10 +30,7 @@ from terradiff.review.web.watcher import OpenResult, watcher_of
 
 _LAYERS = ("before", "after", "confidence")
 _SHAPES = ("zones", "roads")
-_EXPORTS = {
-    "reviewed.gpkg": (export_geopackage, "application/geopackage+sqlite3"),
-    "reviewed.csv": (export_csv, "text/csv"),
-}
+_EXPORTS = {"reviewed.gpkg": "application/geopackage+sqlite3", "reviewed.csv": "text/csv"}
 _CACHED = {"Cache-Control": "private, max-age=86400"}
 """For pictures, whose addresses hold the result's edition."""
 
@@ -105,12 +102,11 @@ def download(request: Request) -> Response:
     """The browser saves it, so no earlier export, which the user may have edited, is replaced."""
     if (name := request.path_params["name"]) not in _EXPORTS:
         raise HTTPException(404)
-    export, media_type = _EXPORTS[name]
     with tempfile.TemporaryDirectory() as scratch:
-        export(watcher_of(request).current().session, Path(scratch, name))
+        export(watcher_of(request).current().session.reviewed(), Path(scratch, name))
         content = Path(scratch, name).read_bytes()
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Response(content, media_type=media_type, headers=headers)
+    return Response(content, media_type=_EXPORTS[name], headers=headers)
 
 
 def dataset(request: Request) -> Response:

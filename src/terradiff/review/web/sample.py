@@ -17,10 +17,10 @@ from starlette.routing import Route
 from terradiff import defaults
 from terradiff.assessment.sample import Judgement, Sample
 from terradiff.assessment.sampler import Sampler
-from terradiff.documents import Document
 from terradiff.result.assessment import Assessment
 from terradiff.review.web.bodies import json_bytes
 from terradiff.review.web.watcher import watcher_of
+from terradiff.storage.documents import Document
 
 PICTURE = 768
 MARGIN_M = 32

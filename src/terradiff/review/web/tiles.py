@@ -13,12 +13,12 @@ from rasterio.windows import Window
 
 from terradiff.arrays import Rgb
 from terradiff.errors import OutputError
-from terradiff.imagery.gdal import open_dataset
-from terradiff.imagery.raster import Box
+from terradiff.formats.writer import CONFIDENCE
+from terradiff.geo.box import Box
 from terradiff.imagery.series import Series
-from terradiff.palette import CONFIDENCE_RAMP, rgb
-from terradiff.result.formats.pictures import hatching
-from terradiff.result.formats.writer import CONFIDENCE
+from terradiff.imagery.sources.gdal import open_dataset
+from terradiff.render.palette import CONFIDENCE_RAMP, rgb
+from terradiff.render.pictures import hatching
 from terradiff.review.decisions import Span
 from terradiff.review.session import Session
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from terradiff.documents import Document
 from terradiff.language.phrases import format_area
+from terradiff.parcels.shares import parts_by_zone
 from terradiff.result.features import DIRECTIONS, Change, Site, Zone, counted
-from terradiff.result.parcels.shares import parts_by_zone
 from terradiff.result.summary import review_progress, tallies
 from terradiff.review.session import Session
+from terradiff.storage.documents import Document
 
 _Sums = tuple[tuple[int, float], ...]
 """A count and its m² for each direction."""

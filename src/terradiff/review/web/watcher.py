@@ -8,14 +8,13 @@ from pathlib import Path
 from pydantic import TypeAdapter
 from starlette.requests import Request
 
-from terradiff.documents import Document
-from terradiff.files import stamp_of
-from terradiff.result.assessment import ASSESSMENT
-from terradiff.result.formats.writer import REPORT, SUMMARY
-from terradiff.review.exports import rewrite_report
+from terradiff.formats.assessment import ASSESSMENT
+from terradiff.formats.writer import REPORT, SUMMARY
 from terradiff.review.session import Moved, Session
 from terradiff.review.web.documents import describe_result
 from terradiff.review.web.tiles import Tiles
+from terradiff.storage.documents import Document
+from terradiff.storage.files import stamp_of
 
 
 @dataclass
@@ -56,7 +55,7 @@ class Watcher:
             revision = current.session.store.revision(), stamp_of(self.folder / ASSESSMENT)
             is_finished = self._stamp() == current.edition
             if is_finished and (revision != current.reported or not path.exists()):
-                rewrite_report(current.session)
+                current.session.rewrite_report()
                 current.reported = revision
             return path
 

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
 from terradiff.errors import SettingsError
-from terradiff.inference.cores import thread_count
+from terradiff.inference.backends.cores import thread_count
 from terradiff.survey.workers.protocol import Answer, Batch, Task, submitted
 from terradiff.survey.workers.remote import RemoteScanner, perform
 

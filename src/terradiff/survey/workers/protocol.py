@@ -12,9 +12,9 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any, Protocol, TypeVar, get_type_hints
 
-from terradiff.imagery.raster import Box
-from terradiff.result.journal import Journal
+from terradiff.geo.box import Box
 from terradiff.sequences import batched
+from terradiff.storage.journal import Journal
 from terradiff.survey.scan import Scan, Scanner, unobserved
 from terradiff.survey.windows import Window
 
@@ -77,14 +77,14 @@ def thread_workers(scanner: Scanner) -> Iterator[Workers]:
         threads.shutdown(cancel_futures=True)
 
 
-def journaled(workers: Workers, journal: Journal | None, prefix: str = "") -> Workers:
+def journaled(workers: Workers, journal: Journal | None) -> Workers:
     """Record each answer as it comes, and ask ``workers`` only for those that the journal lacks."""
     if journal is None:
         return workers
 
     def recall(task: Task[Batch, Answer], batches: Sequence[Batch]) -> Iterator[Answer]:
         kind: Any = get_type_hints(task)["return"]
-        keys = [f"{prefix}{task.__name__} {batch}" for batch in batches]
+        keys = [f"{task.__name__} {batch}" for batch in batches]
         missing = {key: each for key, each in zip(keys, batches, strict=True) if key not in journal}
         fresh = workers(task, list(missing.values()))
         for key in keys:
@@ -98,23 +98,17 @@ def journaled(workers: Workers, journal: Journal | None, prefix: str = "") -> Wo
     return recall
 
 
-def over_windows(
-    workers: Workers,
-    task: Task[tuple[Window, ...], tuple[Answer, ...]],
-    windows: Sequence[Window],
-    scanner: Scanner,
-) -> dict[Box, Answer]:
-    """By core. A window that the imagery does not reach goes to no worker, and has no answer."""
+def scan_windows(
+    workers: Workers, windows: Sequence[Window], scanner: Scanner
+) -> list[tuple[Scan, ...]]:
+    """For each period, its scan of each window. Those that no imagery reaches go to no worker."""
     covered = [window for window in windows if scanner.scene.covers(window.core)]
-    answers, progress = dict[Box, Answer](), scanner.options.progress
+    scans, progress = dict[Box, tuple[Scan, ...]](), scanner.options.progress
     progress("Finding changes", 0, len(covered))
-    batches = workers(task, batched(covered, scanner.model.batch))
-    for window, answer in zip(covered, chain.from_iterable(batches), strict=True):
-        answers[window.core] = answer
-        progress("Finding changes", len(answers), len(covered))
-    return answers
-
-
-def scan_windows(workers: Workers, windows: Sequence[Window], scanner: Scanner) -> list[Scan]:
-    scans = over_windows(workers, Scanner.scan, windows, scanner)
-    return [scans.get(core) or unobserved(core) for _, core in windows]
+    batches = workers(Scanner.scan, batched(covered, scanner.model.batch))
+    for window, own in zip(covered, chain.from_iterable(batches), strict=True):
+        scans[window.core] = own
+        progress("Finding changes", len(scans), len(covered))
+    count = len(scanner.scene.periods)
+    by_window = (scans.get(core) or [unobserved(core)] * count for _, core in windows)
+    return list(zip(*by_window, strict=True))

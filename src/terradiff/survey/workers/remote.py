@@ -1,6 +1,7 @@
 """What a worker in another process is told, and how it sets itself up from that."""
 
 import socket
+import threading
 import uuid
 import zlib
 from dataclasses import dataclass, field, replace
@@ -9,17 +10,19 @@ from pathlib import Path
 from typing import Any, Self
 
 from terradiff.errors import ImageError, ModelError, TerradiffError
-from terradiff.imagery.lock import RASTERIO_LOCK
-from terradiff.imagery.raster import Box
-from terradiff.imagery.registration import Registration
+from terradiff.geo.box import Box
+from terradiff.imagery.placing.registration import Registration
 from terradiff.imagery.scene import Scene
 from terradiff.imagery.series import open_dates
-from terradiff.imagery.urls import Url
+from terradiff.imagery.sources.urls import Url
 from terradiff.inference.model import Model, load_model
 from terradiff.options import FILE_OPTIONS, Options
 from terradiff.progress import silent
 from terradiff.survey.scan import Scanner
 from terradiff.survey.workers.protocol import Answer, Batch, Task
+
+_OPENING = threading.Lock()
+"""So that a worker's threads share one model and one scene."""
 
 _SHARE = "make the same files readable at the same paths on every worker"
 
@@ -62,7 +65,7 @@ class RemoteScanner:
 def perform(remote: RemoteScanner, task: Task[Batch, Answer], batch: Batch) -> Answer:
     """Runs on a worker, which loads the model once and opens the scene once."""
     try:
-        with RASTERIO_LOCK:
+        with _OPENING:
             scanner = _scanner(remote)
     except TerradiffError as error:
         subject, cause, _ = error.args

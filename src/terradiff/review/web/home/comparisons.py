@@ -13,19 +13,19 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from terradiff.documents import Document
 from terradiff.errors import TerradiffError, TerradiffWarning
-from terradiff.files import stamp_of
+from terradiff.formats.opening import open_result
+from terradiff.formats.writer import GEOPACKAGE, SUMMARY
+from terradiff.render.heading import period_of, place_of, title_of
 from terradiff.result.features import counted
-from terradiff.result.formats.writer import GEOPACKAGE, SUMMARY
-from terradiff.result.heading import period_of, place_of, title_of
-from terradiff.result.opening import open_result
 from terradiff.result.summary import review_progress, tallies
 from terradiff.review.apply import apply_review
 from terradiff.review.decisions import FILE_NAME, DecisionStore
 from terradiff.review.session import Moved
 from terradiff.review.state import Overlay
 from terradiff.review.web.watcher import Watcher
+from terradiff.storage.documents import Document
+from terradiff.storage.files import stamp_of
 
 
 def address_of(folder: Path) -> str:

@@ -4,7 +4,6 @@ import shutil
 import threading
 import traceback
 from collections.abc import Callable
-from dataclasses import asdict
 from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
@@ -18,16 +17,17 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from terradiff.api import Comparer, load
-from terradiff.documents import Document
 from terradiff.errors import TerradiffError
-from terradiff.files import unwritable
-from terradiff.folders import unused_path
+from terradiff.imagery.doubts import notices_of
 from terradiff.imagery.scene import open_scene
 from terradiff.inference.model_files import BUNDLED_NAMES
 from terradiff.options import Options
 from terradiff.review.web.bodies import json_bytes
 from terradiff.review.web.home.comparisons import Comparisons, address_of
 from terradiff.review.web.home.uploads import MOST_UPLOAD_BYTES, SIDES, Upload, Uploads, named
+from terradiff.storage.documents import Document
+from terradiff.storage.files import unwritable
+from terradiff.storage.folders import unused_path
 
 _SECONDS_TO_STOP = 5
 
@@ -126,7 +126,8 @@ class Starter:
         before, after = (keywords.pop(side) for side in SIDES)
         options = Options(**keywords)
         with named(uploads.values()), open_scene(before, after, resolution, options) as scene:
-            return list(map(asdict, scene.doubts))
+            doubts = (each for each in notices_of(scene, options.dates) if each.weight == "doubt")
+            return [{"cause": each.topic, "message": each.finding} for each in doubts]
 
     def _report(self, task: str, done: int, total: int) -> None:
         if self._cancelled.is_set():

@@ -17,17 +17,17 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from terradiff.documents import Document
 from terradiff.errors import TerradiffError
-from terradiff.files import unwritable
-from terradiff.imagery.layers import list_layers, read_features
+from terradiff.geo.layers import list_layers, read_features
 from terradiff.imagery.scene import open_scene
-from terradiff.imagery.source import open_source
+from terradiff.imagery.sources.source import open_source
 from terradiff.options import Options
-from terradiff.pages import data_uri
+from terradiff.render.pages import data_uri
 from terradiff.review.web.bodies import bounded_chunks
 from terradiff.review.web.home.vetting import not_parcels, vet_image, vet_parcels, vet_permits
-from terradiff.tables import likely_headings
+from terradiff.storage.documents import Document
+from terradiff.storage.files import unwritable
+from terradiff.tabular.tables import likely_headings
 
 MOST_UPLOAD_BYTES = 2_000_000_000
 SIDES = ("before", "after")

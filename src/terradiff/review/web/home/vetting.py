@@ -15,9 +15,9 @@ from pathlib import Path, PurePosixPath
 
 from rasterio.errors import RasterioError
 
-from terradiff.documents import Document
 from terradiff.errors import ImageError
-from terradiff.imagery.gdal import damaged, open_dataset
+from terradiff.imagery.sources.gdal import damaged, open_dataset
+from terradiff.storage.documents import Document
 
 MOST_UNPACKED_BYTES = 500_000_000
 """For GeoJSON and tables, which are parsed in memory, and for a zipped shapefile."""

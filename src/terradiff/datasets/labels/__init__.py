@@ -1,0 +1,1 @@
+"""Reading a dataset's masks, footprints and captions."""

@@ -1,0 +1,121 @@
+"""Reference captions from LEVIR-CC's JSON, COCO annotations or a CSV file."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from terradiff.datasets.labels.spreadsheet import read_caption_rows
+from terradiff.datasets.names import file_name, pair_key, split_name
+from terradiff.errors import DatasetError
+from terradiff.language.words import claims_change, tokenize
+from terradiff.storage.documents import faults
+from terradiff.tabular.text import read_bytes
+
+
+@dataclass(frozen=True)
+class References:
+    """What a captions file says about one pair."""
+
+    name: str
+    captions: tuple[tuple[str, ...], ...]
+    changed: bool
+    """The file's own flag; without one, whether at least half the captions claim a change."""
+    split: str | None
+
+
+def list_references(path: Path) -> list[References]:
+    """The references of every pair in the file's order. Two splits may use the same name."""
+    records = _json_records(path) if path.suffix.lower() == ".json" else _csv_records(path)
+    by_pair: dict[tuple[str, str], list[_Record]] = defaultdict(list)
+    for record in records:
+        by_pair[split_name(record.split), pair_key(record.name)].append(record)
+    listed = [each for each in map(_merge, by_pair.values()) if each.captions]
+    if not listed:
+        raise DatasetError(path, "holds no captions", "add some, or remove the file")
+    return listed
+
+
+@dataclass(frozen=True)
+class _Record:
+    """Some of one pair's captions: a file may spread them over rows or annotations."""
+
+    name: str
+    captions: list[tuple[str, ...]]
+    split: str = ""
+    changed: bool | None = None
+
+
+def _merge(records: list[_Record]) -> References:
+    captions = tuple(words for record in records for words in record.captions if words)
+    flags = [record.changed for record in records if record.changed is not None]
+    votes = flags or [claims_change(words) for words in captions]
+    name, split = file_name(records[0].name), split_name(records[0].split)
+    return References(name, captions, 2 * sum(votes) >= len(votes), split or None)
+
+
+def _csv_records(path: Path) -> Iterator[_Record]:
+    for row in read_caption_rows(path):
+        yield _Record(row.name, [tokenize(each) for each in row.sentences], row.split, row.changed)
+
+
+def _json_records(path: Path) -> Iterator[_Record]:
+    remedy = "give a file in the form of LevirCCcaptions.json, COCO annotations or a CSV file"
+    try:
+        document = json.loads(read_bytes(path))
+    except (ValueError, RecursionError) as error:
+        raise DatasetError(path, f"is not valid JSON ({error})", remedy) from error
+    if not isinstance(document, dict):
+        raise DatasetError(path, "has neither 'images' nor 'annotations'", remedy)
+    schema = _CocoFile if "annotations" in document else _LevirFile
+    try:
+        return schema.model_validate(document).records()
+    except ValidationError as error:
+        raise DatasetError(path, f"has wrong fields: {faults(error)}", remedy) from error
+
+
+class _LevirSentence(BaseModel):
+    tokens: tuple[str, ...] = ()
+    raw: str = ""
+
+
+class _LevirImage(BaseModel):
+    filename: str
+    sentences: list[_LevirSentence]
+    split: str = ""
+    filepath: str = ""
+    changeflag: bool | None = None
+
+
+class _LevirFile(BaseModel):
+    images: list[_LevirImage]
+
+    def records(self) -> Iterator[_Record]:
+        for image in self.images:
+            # Published scores rest on the file's own tokens, so they are kept as they are.
+            captions = [each.tokens or tokenize(each.raw) for each in image.sentences]
+            yield _Record(image.filename, captions, image.split or image.filepath, image.changeflag)
+
+
+class _CocoImage(BaseModel):
+    id: int | str
+    file_name: str = ""
+
+
+class _CocoAnnotation(BaseModel):
+    image_id: int | str
+    caption: str
+
+
+class _CocoFile(BaseModel):
+    images: tuple[_CocoImage, ...] = ()
+    annotations: list[_CocoAnnotation]
+
+    def records(self) -> Iterator[_Record]:
+        names = {image.id: image.file_name for image in self.images}
+        for annotation in self.annotations:
+            name = names.get(annotation.image_id) or str(annotation.image_id)
+            yield _Record(name, [tokenize(annotation.caption)])

@@ -1,0 +1,62 @@
+"""One file of a result, in the format that its name asks for."""
+
+from contextlib import nullcontext
+from pathlib import Path
+
+from terradiff import defaults
+from terradiff.errors import SettingsError
+from terradiff.formats import vectors
+from terradiff.formats.images import reopen_scene
+from terradiff.formats.kml import write_kml
+from terradiff.imagery.scene import Scene
+from terradiff.language.phrases import count
+from terradiff.render.layers import Layer, layers_of, unexplained_layer
+from terradiff.render.report import write_report
+from terradiff.render.sheets import write_sheets
+from terradiff.result.result import Result
+
+_OF_ONE_LAYER = {".csv": vectors.write_csv, ".kml": write_kml, ".geojson": vectors.write_geojson}
+SUFFIXES = (".gpkg", *_OF_ONE_LAYER, ".html")
+
+
+def export(
+    result: Result,
+    out: Path,
+    *,
+    layer: str | None = None,
+    sheets: str | None = None,
+    most_sheets: int = defaults.MOST_SHEETS,
+    scene: Scene | None = None,
+) -> str:
+    """Write the file, and say what it holds. A page opens the images, if no ``scene`` is given."""
+    suffix = out.suffix.lower()
+    layers = {each.name: each for each in layers_of(result)}
+    leads = {"unexplained": unexplained_layer(result)} if "permits" in result.parts else {}
+
+    if suffix == ".html":
+        chosen = None if sheets is None else _layer(layers | leads, sheets, "--sheets")
+        with nullcontext(scene) if scene else reopen_scene(result) as opened:
+            if chosen is not None:
+                return count(write_sheets(out, chosen, opened, most_sheets), "sheet")
+            write_report(out, result, opened)
+            return "the report"
+    if suffix == ".gpkg":
+        wanted = [_layer(layers | leads, layer, "--layer")] if layer else list(layers.values())
+        vectors.write_geopackage(out, wanted)
+        return f"the layers {', '.join(each.name for each in wanted)}"
+    if suffix != ".csv" and not result.grid.on_globe:
+        cause = "this format is in longitude and latitude, and the images name no CRS"
+        raise SettingsError(out, cause, "export a .gpkg or a .csv file")
+    # A file that is named after a layer would mislead if it held another.
+    named = out.stem.lower() if out.stem.lower() in (*layers, "zones", "unexplained") else "changes"
+    chosen = _layer(layers | leads, layer or named, "--layer" if layer else str(out))
+    _OF_ONE_LAYER[suffix](out, chosen)
+    return f"{count(len(chosen.features), 'row')} of the layer {chosen.name}"
+
+
+def _layer(layers: dict[str, Layer], name: str, subject: str) -> Layer:
+    if name not in layers:
+        flag = {"zones": "--zones", "unexplained": "--permits"}.get(name)
+        remedy = f"run compare with {flag}" if flag else f"choose one of {', '.join(layers)}"
+        raise SettingsError(subject, f"this result has no layer {name}", remedy)
+    return layers[name]

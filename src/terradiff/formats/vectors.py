@@ -1,0 +1,152 @@
+"""The layers as a styled GeoPackage, as GeoJSON and as CSV."""
+
+import csv
+import io
+import shutil
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import MISSING, fields
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+import numpy as np
+import pyogrio.raw
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+
+from terradiff.formats.rasters import INCOMPLETE
+from terradiff.formats.styles import qgis_style
+from terradiff.geo.grid import Grid
+from terradiff.geo.layers import literal_path, read_features
+from terradiff.geo.projection import transform_all
+from terradiff.geo.quiet import ignoring_warnings
+from terradiff.render.layers import Layer, points_in
+from terradiff.result.features import Feature, Zone
+from terradiff.storage.files import atomic_path, write_bytes
+from terradiff.storage.journal import damaged_result
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+F = TypeVar("F", bound=Feature)
+
+
+def read_layer(
+    path: Path, name: str, record: type[F], grid: Grid, kept: Sequence[str] = ()
+) -> tuple[F, ...]:
+    """A layer of a result's GeoPackage. A column that is newer than the file gets its default."""
+    try:
+        _, geometries, arrays = read_features(literal_path(path), name)
+    except (DataSourceError, DataLayerError) as error:
+        raise damaged_result(path, f"has no readable layer {name}") from error
+    # An empty field is None, or NaN, which differs from itself.
+    stored = {
+        column: [value if value == value else None for value in array.tolist()]
+        for column, array in arrays.items()
+    }
+    known = record.columns()
+    table = {known[column]: stored[column] for column in known.keys() & stored.keys() - {*kept}}
+    if missing := [column for column in kept if column not in stored]:
+        raise damaged_result(path, f"its layer {name} lacks {missing[0]}")
+    if kept:
+        rows = zip(*(stored[column] for column in kept), strict=True)
+        table["kept"] = [dict(zip(kept, row, strict=True)) for row in rows]
+    table["geometry"] = list(transform_all(list(geometries), ~grid.to_gis))
+    for field in fields(record):
+        if field.name not in table and field.default is field.default_factory is MISSING:
+            raise damaged_result(path, f"its layer {name} lacks {field.name}")
+        if field.default is not None and any(each is None for each in table.get(field.name, ())):
+            raise damaged_result(path, f"its layer {name} has rows with no {field.name}")
+    rows = zip(*table.values(), strict=True)
+    return tuple(record(**dict(zip(table, row, strict=True))) for row in rows)
+
+
+def write_geopackage(path: Path, layers: Sequence[Layer]) -> None:
+    # Made elsewhere: pyogrio cannot write to a path with ! in it, nor SQLite on every shared drive.
+    with atomic_path(path) as scratch, TemporaryDirectory() as folder:
+        draft = Path(folder, "draft.gpkg")
+        try:
+            for layer in layers:
+                # The GDAL inside older long-term releases of QGIS warns about the newest version.
+                _write_layer(draft, layer, driver="GPKG", dataset_options={"VERSION": "1.2"})
+            _write_styles(draft, [layer.name for layer in layers])
+            _verify(draft, layers)
+        except (DataSourceError, DataLayerError, sqlite3.Error) as error:
+            raise OSError(INCOMPLETE) from error
+        shutil.copyfile(draft, scratch)
+
+
+def write_geojson(path: Path, layer: Layer) -> None:
+    """RFC 7946: longitude and latitude, wound by the right-hand rule, cut at the antimeridian."""
+    content = io.BytesIO()
+    _write_layer(content, layer, driver="GeoJSON", layer_options={"RFC7946": "YES"})
+    write_bytes(path, content.getvalue())
+
+
+def write_csv(path: Path, layer: Layer) -> None:
+    """The attributes, and a point inside each polygon."""
+    columns = {name: column.values for name, column in layer.columns().items()}
+    columns |= points_in([each.geometry for each in layer.features], layer.result.grid)
+    # Excel takes a file for UTF-8 only if it starts with a byte order mark.
+    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(map(_inert, columns))
+        table.writerows(zip(*(map(_inert, values) for values in columns.values()), strict=True))
+
+
+def _inert(value: object) -> object:
+    """Keep a spreadsheet from running a user's text as a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
+
+
+def _verify(path: Path, layers: Sequence[Layer]) -> None:
+    """GDAL indexes a layer as it closes the file, and a full disk then raises nothing."""
+    rows = {f"rtree_{layer.name}_geom_rowid": len(layer.features) for layer in layers}
+    with closing(sqlite3.connect(path)) as database:
+        for table, expected in (rows | {"layer_styles": len(layers)}).items():
+            if database.execute(f"SELECT count(*) FROM {table}").fetchone() != (expected,):
+                raise OSError(INCOMPLETE)
+
+
+def _write_layer(target: Path | io.BytesIO, layer: Layer, **options: Any) -> None:
+    grid = layer.result.grid
+    arrays = {name: column.array() for name, column in layer.columns().items()}
+    geometries = transform_all([each.geometry for each in layer.features], grid.to_gis)
+    with ignoring_warnings(message="'crs' was not provided"):
+        pyogrio.raw.write(
+            target,
+            shapely.to_wkb(geometries),
+            [array.data for array in arrays.values()],
+            list(arrays),
+            field_mask=list(map(np.ma.getmaskarray, arrays.values())),
+            layer=layer.name,
+            geometry_type="MultiPolygon" if issubclass(layer.record, Zone) else "Polygon",
+            promote_to_multi=issubclass(layer.record, Zone),
+            crs=grid.wkt,
+            **options,
+        )
+
+
+def _write_styles(path: Path, names: Sequence[str]) -> None:
+    """The table in which QGIS looks for each layer's default style."""
+    rows = [
+        {
+            "f_table_catalog": "",
+            "f_table_schema": "",
+            "f_table_name": name,
+            "f_geometry_column": "geom",
+            "styleName": name,
+            "styleQML": qgis_style(name),
+            "styleSLD": "",
+            "useAsDefault": True,
+            "description": "",
+            "owner": "",
+            "ui": "",
+            "update_time": np.datetime64("NaT", "ms"),
+        }
+        for name in names
+    ]
+    values = [np.array([row[column] for row in rows]) for column in rows[0]]
+    values = [each.astype(object) if each.dtype.kind == "U" else each for each in values]
+    pyogrio.raw.write(path, None, values, list(rows[0]), layer="layer_styles", driver="GPKG")

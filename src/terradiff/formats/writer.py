@@ -1,0 +1,90 @@
+"""Which files a result has, and what writes each."""
+
+import io
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from terradiff.arrays import PairWindow
+from terradiff.errors import SettingsError
+from terradiff.formats import rasters, vectors
+from terradiff.formats.assessment import write_assessment
+from terradiff.formats.folder import OutputFolder, open_output
+from terradiff.formats.images import reopen_scene
+from terradiff.geo.grid import Grid
+from terradiff.imagery.scene import Scene
+from terradiff.progress import Progress, silent
+from terradiff.render.layers import layers_of, unexplained_layer
+from terradiff.render.overview import draw_overview, panel_side
+from terradiff.render.report import write_report
+from terradiff.result.provenance import Provenance
+from terradiff.result.result import Result
+from terradiff.result.summary import summarise
+from terradiff.storage.files import write_bytes, write_json
+
+CONFIDENCE, GEOPACKAGE, OVERVIEW = "confidence.tif", "changes.gpkg", "overview.png"
+REPORT, SUMMARY, UNEXPLAINED = "report.html", "summary.json", "unexplained.csv"
+
+
+def file_names(
+    provenance: Provenance, grid: Grid, has_zones: bool, geojson: bool, csv: bool
+) -> tuple[str, ...]:
+    """In the order of writing. The summary is last, so it marks a finished result."""
+    if geojson and not grid.on_globe:
+        raise SettingsError(
+            "--geojson",
+            "GeoJSON is in longitude and latitude, and the images name no CRS",
+            "leave it out and use changes.gpkg or --csv, or give the images a CRS",
+        )
+    layers = ["changes", "sites", *(["zones"] if has_zones else [])]
+    layers += ["roads"] if provenance.maps_roads else []
+    formats = [*(["geojson"] if geojson else []), *(["csv"] if csv else [])]
+    tables = [f"{layer}.{suffix}" for suffix in formats for layer in layers]
+    tables += [UNEXPLAINED] if provenance.permits else []
+    return rasters.mask_name(grid), CONFIDENCE, GEOPACKAGE, *tables, OVERVIEW, REPORT, SUMMARY
+
+
+def write_result(
+    result: Result, scene: Scene, folder: OutputFolder, progress: Progress = silent
+) -> tuple[Path, ...]:
+    """Write the files that the folder lacks, each whole or not at all."""
+    layers = {layer.name: layer for layer in layers_of(result)}
+    preview = result.preview or scene.preview(panel_side(result.grid.shape))
+    with ThreadPoolExecutor(1) as aside:
+        overview = aside.submit(_overview_png, result, preview)
+        writers: dict[str, Callable[[Path], None]] = {
+            rasters.mask_name(result.grid): lambda path: rasters.write_mask(path, result),
+            CONFIDENCE: lambda path: rasters.write_confidence(path, result),
+            GEOPACKAGE: lambda path: vectors.write_geopackage(path, list(layers.values())),
+            ".geojson": lambda path: vectors.write_geojson(path, layers[path.stem]),
+            ".csv": lambda path: vectors.write_csv(path, layers[path.stem]),
+            UNEXPLAINED: lambda path: vectors.write_csv(path, unexplained_layer(result)),
+            OVERVIEW: lambda path: write_bytes(path, overview.result()),
+            REPORT: lambda path: write_report(path, result, scene),
+            SUMMARY: lambda path: write_json(path, summarise(result)),
+        }
+        return folder.publish(
+            lambda path: (writers.get(path.name) or writers[path.suffix])(path), progress
+        )
+
+
+def save_result(result: Result, out: Path, overwrite: bool, geojson: bool, csv: bool) -> Result:
+    """Write a result that no run is making, and give it back with its ``files``."""
+    # The bands may lie in the very files that are about to be replaced.
+    bands = result.mask_band.packed(), result.confidence_band.packed()
+    result = replace(result, mask_band=bands[0], confidence_band=bands[1])
+    names = file_names(result.provenance, result.grid, bool(result.zones), geojson, csv)
+    with (
+        reopen_scene(result) as scene,
+        open_output(out, result.provenance, names, scene, overwrite, resume=False) as folder,
+    ):
+        if result.assessment:
+            write_assessment(folder.path, result, result.assessment)
+        return replace(result, files=write_result(result, scene, folder))
+
+
+def _overview_png(result: Result, preview: PairWindow) -> bytes:
+    encoded = io.BytesIO()
+    draw_overview(result, preview).save(encoded, "PNG", compress_level=3)
+    return encoded.getvalue()

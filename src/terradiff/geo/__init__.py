@@ -1,0 +1,1 @@
+"""Places on the ground: grids, projections, outlines and vector files."""

@@ -1,0 +1,1 @@
+"""Laying the dates on one grid, and aligning them."""

@@ -1,0 +1,1 @@
+"""Where one date's pixels come from: files, folders, the web, STAC and arrays."""

@@ -1,0 +1,229 @@
+"""Any raster file that GDAL reads, a part at a time."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+from rasterio.crs import CRS
+from rasterio.enums import ColorInterp, MaskFlags, Resampling
+from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from terradiff.arrays import Flags
+from terradiff.errors import ImageError
+from terradiff.geo.box import Box
+from terradiff.geo.quiet import ignoring_warnings
+from terradiff.imagery.sources.exif import first_date, read_exif
+from terradiff.imagery.sources.handles import Handles
+from terradiff.imagery.sources.raster import Header, Values
+from terradiff.imagery.sources.urls import Url
+from terradiff.storage.files import require_unchanged, stamp_of
+
+T = TypeVar("T")
+
+SETTINGS: dict[str, object] = {
+    # GDAL's default is a share of the machine's memory. This holds a row of windows of two wide
+    # files that are stored in strips.
+    "GDAL_CACHEMAX": 256 * 2**20,
+    # The whole-image shortcut returns a truncated PNG without an error.
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,
+}
+NO_SIDECARS = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR"}
+_DATE_TAGS = (
+    "ACQUISITION_DATE",
+    "ACQUISITIONDATETIME",
+    "EXIF_DateTimeOriginal",
+    "TIFFTAG_DATETIME",
+)
+_UNMASKED = {MaskFlags.all_valid, MaskFlags.alpha}
+"""Whether alpha is a mask is decided for the whole mosaic."""
+_COLOURS = ("red", "green", "blue")
+
+
+class GdalRaster:
+    """One file. It is open only between a read and ``close``. Threads may share one."""
+
+    held: "np.ma.MaskedArray[Any, Any] | None" = None
+    """All of its values, (H, W, bands), if they were read as it was first opened."""
+
+    def __init__(self, path: Path, hold: int = 0, sidecars: bool = True) -> None:
+        """Up to ``hold`` bytes of values are held. Looking for sidecars lists the whole folder."""
+        self._path, self._hold = path, hold
+        self._settings = SETTINGS if sidecars else SETTINGS | NO_SIDECARS
+        self._handles = Handles()
+        self._stamp = stamp_of(path)
+        try:
+            self._use(self._describe)
+        finally:
+            self.close()
+
+    def read(self, bands: list[int], box: Box, shrink: int = 1) -> tuple[Values, Flags]:
+        return self._use(lambda dataset: _read(dataset, self.header, bands, box, shrink))
+
+    def close(self) -> None:
+        self._handles.close()
+
+    def _describe(self, dataset: DatasetReader) -> None:
+        self.header, self.metadata = read_header(self._path, dataset)
+        self.files = [Path(name) for name in dataset.files] or [self._path]
+        """With world files, masks and a VRT's direct sources."""
+        # Find a truncated TIFF now, and not hours into a run.
+        if dataset.driver == "GTiff":
+            size, end = self._path.stat().st_size, last_block_end(dataset)
+            if size < end:
+                raise damaged(self._path, f"it has {size:,} of at least {end:,} bytes")
+        header = self.header
+        size = header.height * header.width * dataset.count * header.dtype.itemsize
+        if size <= self._hold and dataset.count <= 4 and header.palette is None:
+            masked = not _UNMASKED & set(dataset.mask_flag_enums[0])
+            self.held = np.ma.array(dataset.read(masked=masked)).transpose(1, 2, 0)
+
+    def _use(self, work: Callable[[DatasetReader], T]) -> T:
+        try:
+            with self._handles.borrowed(self._open, self._settings) as dataset:
+                return work(dataset)
+        except RasterioError as error:
+            raise damaged(self._path, error.__cause__ or error) from error
+        finally:
+            require_unchanged(self._path, self._stamp)
+
+    def _open(self) -> DatasetReader:
+        try:
+            # An absolute path cannot be mistaken for a URL or a driver's prefix.
+            return open_dataset(self._path.absolute())
+        except RasterioError as error:
+            if "not recognized as" in str(error):
+                raise _not_an_image(self._path) from error
+            raise
+
+
+def open_dataset(name: Path | str, driver: str | None = None) -> DatasetReader:
+    with ignoring_warnings(NotGeoreferencedWarning):
+        return rasterio.open(name, driver=driver)
+
+
+def _read(
+    dataset: DatasetReader, header: Header, bands: list[int], box: Box, shrink: int
+) -> tuple[Values, Flags]:
+    height, width = header.shape_at(shrink)
+    down, across = header.height / height, header.width / width
+    window = Window(box.col * across, box.row * down, box.width * across, box.height * down)
+    shape, indexes = (box.height, box.width), [band + 1 for band in bands]
+    # The mean of two palette entries' numbers is an unrelated colour.
+    method = Resampling.average if header.palette is None else Resampling.nearest
+    values = np.empty((*shape, len(bands)), header.dtype)
+    dataset.read(indexes, values.transpose(2, 0, 1), window=window, resampling=method)
+    flags = dataset.mask_flag_enums[bands[0]]
+    if shrink > 1 and MaskFlags.alpha in flags and (blank := ~values.any(axis=2)).any():
+        # GDAL's mean blanks what alpha hides, but the band may only be dark infrared.
+        nearest = dataset.read(indexes, out_shape=(len(bands), *shape), window=window)
+        values[blank] = nearest.transpose(1, 2, 0)[blank]
+    if _UNMASKED & set(flags):
+        return values, np.ones(shape, bool)
+    # One band at the nodata value is only a deep shadow or a pure colour.
+    masked = indexes[:1] if MaskFlags.per_dataset in flags else indexes
+    masks = dataset.read_masks(masked, out_shape=(len(masked), *shape), window=window)
+    return values, masks.any(axis=0)
+
+
+def damaged(path: Path | str, reason: object) -> ImageError:
+    return ImageError(
+        path,
+        f"is damaged or cut short ({str(reason).rstrip('.')})",
+        "copy, download or export it again",
+    )
+
+
+def _not_an_image(path: Path | Url) -> ImageError:
+    return ImageError(
+        str(path),
+        "is not an image in a format that can be read",
+        "give a PNG, JPEG, TIFF, JPEG 2000 or VRT file, or a folder of tiles",
+    )
+
+
+def read_header(path: Path | Url, dataset: DatasetReader) -> tuple[Header, str]:
+    """With a text of all that decides how the pixels are read, wherever GDAL found it."""
+    # GDAL takes any table of three numeric columns for a grid of heights.
+    if dataset.count == 0 or dataset.driver == "XYZ":
+        raise _not_an_image(path)
+    if "complex" in dataset.dtypes[0] or len(set(dataset.dtypes)) > 1:
+        raise ImageError(
+            str(path),
+            f"its bands hold {' and '.join(sorted(set(dataset.dtypes)))} values",
+            "convert it to one integer or floating-point type",
+        )
+    transform = dataset.transform
+    georeferenced = not (transform.is_identity or transform.is_degenerate)
+    crs, taken = dataset.crs if georeferenced else None, None
+    if isinstance(path, Path) and georeferenced:
+        crs = crs or _sidecar_crs(path)
+    elif isinstance(path, Path):
+        transform, taken = read_exif(path, dataset.driver, *dataset.shape)
+    tags = dataset.tags()
+    header = Header(
+        name=str(path),
+        height=dataset.height,
+        width=dataset.width,
+        dtype=np.dtype(dataset.dtypes[0]),
+        roles=_roles(dataset),
+        transform=transform,
+        georeferenced=georeferenced,
+        crs=crs,
+        palette=_palette(dataset),
+        driver=dataset.driver,
+        date=taken or first_date(map(tags.get, _DATE_TAGS)),
+        remote=isinstance(path, Url),
+    )
+    palette = None if header.palette is None else header.palette.tolist()
+    wkt = crs and crs.to_wkt()
+    return header, repr((transform[:6], wkt, header.roles, palette, dataset.nodatavals))
+
+
+def last_block_end(dataset: DatasetReader) -> int:
+    """The least length that a TIFF can have, in bytes."""
+    rows, cols = dataset.block_shapes[0]
+    block = f"{(dataset.width - 1) // cols}_{(dataset.height - 1) // rows}"
+    return sum(
+        int(dataset.get_tag_item(f"BLOCK_{item}_{block}", "TIFF", dataset.count) or 0)
+        for item in ("OFFSET", "SIZE")
+    )
+
+
+def _roles(dataset: DatasetReader) -> tuple[str, ...]:
+    """Names win over colour tags, which most software writes whatever the bands hold."""
+    names = tuple((name or "").strip().lower() for name in dataset.descriptions)
+    tags = tuple(tag.name for tag in dataset.colorinterp)
+    if set(_COLOURS) <= set(names):
+        return tuple(
+            tag if tag == "alpha" and name not in _COLOURS else name
+            for name, tag in zip(names, tags, strict=True)
+        )
+    return tags
+
+
+def _palette(dataset: DatasetReader) -> NDArray[np.uint8] | None:
+    if dataset.colorinterp[0] != ColorInterp.palette:
+        bits = int(dataset.tags(1, "IMAGE_STRUCTURE").get("NBITS", 8))
+        if dataset.count > 1 or bits >= 8:
+            return None
+        greys = np.linspace(0, 255, 2**bits).round()
+        return np.column_stack([greys, greys, greys, np.full_like(greys, 255)]).astype(np.uint8)
+    try:
+        colours = dataset.colormap(1)
+    except ValueError:
+        return None
+    return np.array([colours[value] for value in range(len(colours))], np.uint8)
+
+
+def _sidecar_crs(path: Path) -> CRS | None:
+    """Suppliers put a .prj beside a world file, where GDAL does not look for one."""
+    for sidecar in (path.with_suffix(".prj"), path.with_suffix(".PRJ")):
+        with suppress(OSError, CRSError):
+            return CRS.from_wkt(sidecar.read_text("utf-8-sig", errors="replace"))
+    return None

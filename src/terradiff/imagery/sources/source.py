@@ -1,0 +1,208 @@
+"""Where one date's imagery comes from, and how it is recognised again."""
+
+import glob
+import hashlib
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from terradiff.errors import ImageError
+from terradiff.imagery.sources.delivery import choose_sheets
+from terradiff.imagery.sources.exif import from_pillow
+from terradiff.imagery.sources.gdal import GdalRaster
+from terradiff.imagery.sources.joining import bytes_to_hold
+from terradiff.imagery.sources.raster import ArrayRaster, Raster
+from terradiff.imagery.sources.stac import read_pictures
+from terradiff.imagery.sources.urls import Url, as_url
+from terradiff.imagery.sources.web import WebRaster
+from terradiff.notices import Notice
+from terradiff.storage.files import require_unchanged, sha256_of, stamp_of
+
+ImageLike = str | PathLike[str] | ArrayLike | Image.Image | Url
+
+_SHEET_SUFFIXES = {
+    ".tif",
+    ".tiff",
+    ".jp2",
+    ".j2k",
+    ".img",
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".webp",
+    ".bmp",
+}
+_OVERVIEWS, _METADATA = ".ovr", ".aux.xml"
+"""The endings of files that a viewer may add or rewrite at any time."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, a folder of sheets, a pattern that matches sheets, STAC items, a URL, or an array."""
+
+    name: str
+    image: ImageLike = field(repr=False)
+    """What opens it again."""
+    sheets: Sequence[Raster] = field(repr=False)
+    delivered: Sequence[GdalRaster] = field(default=(), repr=False)
+    """The sheets, with the georeferenced files that were passed over. An array has none."""
+    rasters: Sequence[GdalRaster] = field(default=(), repr=False)
+    """The sheets, and all that any VRT among them reads."""
+    stamps: dict[Path, tuple[int, int] | None] = field(default_factory=dict, repr=False)
+    """For each file that holds pixels or their place, its `stamp_of` when it was opened."""
+    notices: Sequence[Notice] = ()
+    _checksums: dict[Path, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def path(self) -> Path | Url | None:
+        """Absolute. None for an array."""
+        return self.image if isinstance(self.image, Path | Url) else None
+
+    @property
+    def date(self) -> str | None:
+        """YYYY-MM-DD, if the tags give one; the latest of them for a folder."""
+        return max(filter(None, (sheet.header.date for sheet in self.sheets)), default=None)
+
+    @cached_property
+    def sha256(self) -> str:
+        """A lone file's checksum; else that of the files' checksums, or of an array's values.
+
+        Saved decisions hang on it, so it must never be made in another way.
+        """
+        if self.path is None:
+            return _hash_values(self.sheets[0])
+        files = _files(self.delivered, _OVERVIEWS, _METADATA)
+        sums = list(map(self._checksum, files))
+        sums += [each.checksum for each in self.delivered if isinstance(each, WebRaster)]
+        return sums[0] if len(sums) == 1 else _hash_texts(sums)
+
+    def fingerprint(self, reads_overviews: bool) -> str:
+        """Changes with anything that GDAL reads for the source, but not with its folder."""
+        files = _files(self.rasters, _METADATA, *(() if reads_overviews else (_OVERVIEWS,)))
+        metadata = (raster.metadata for raster in self.rasters)
+        return _hash_texts([self.sha256, *map(self._checksum, files), *metadata])
+
+    def require_unchanged(self) -> None:
+        for path, stamp in self.stamps.items():
+            require_unchanged(path, stamp)
+
+    def _checksum(self, path: Path) -> str:
+        if path not in self._checksums:
+            self._checksums[path] = sha256_of(path)
+        return self._checksums[path]
+
+
+def open_source(image: ImageLike | Source, name: str, allow_rivals: bool = False) -> Source:
+    """Only headers are read. ``name`` stands for an array in messages."""
+    if isinstance(image, Source):
+        return image
+    if isinstance(image, Image.Image):
+        return Source(name, image, [from_pillow(image, name)])
+    if not isinstance(image, str | PathLike | Url):
+        return Source(name, image, [ArrayRaster(image, name)])
+    place = image if isinstance(image, Url) else as_url(image) or Path(image)
+    names = _open_all(place)
+    delivered = sheets = list(names)
+    notices: list[Notice] = []
+    if len(names) > 1 or (isinstance(place, Path) and place.is_dir()):
+        sheets, notices = choose_sheets(str(place), names, allow_rivals)
+        delivered = [file for file in names if file.header.georeferenced]
+    rasters = [*sheets, *(inner for sheet in sheets for inner in _sources_of(sheet, set()))]
+    stamps = {file: stamp_of(file) for file in _files(rasters, _OVERVIEWS, _METADATA)}
+    image = place.absolute() if isinstance(place, Path) else place
+    return Source(str(place), image, sheets, delivered, rasters, stamps, notices)
+
+
+def _open_all(place: Path | Url) -> dict[GdalRaster, str]:
+    """Each raster that it holds, in order, with a short name."""
+    if (pictures := read_pictures(place)) is not None:
+        names = {}
+        for picture in sorted(pictures, key=lambda picture: picture.name):
+            raster = open_raster(picture.location)
+            raster.header = picture.describe(raster.header)
+            raster.metadata += repr(raster.header.roles)
+            names[raster] = picture.name
+        return names
+    if isinstance(place, Url):
+        return {open_raster(place): str(place)}
+    paths = _sheet_paths(place)
+    root = os.path.commonpath([path.parent for path in paths])
+    hold = bytes_to_hold(len(paths))
+    sidecars = not hold or bool(_neighbours(paths) - set(paths))
+    return {open_raster(path, hold, sidecars): path.relative_to(root).as_posix() for path in paths}
+
+
+def _neighbours(paths: list[Path]) -> set[Path]:
+    return {file for folder in {path.parent for path in paths} for file in folder.iterdir()}
+
+
+def matches(path: Path) -> list[Path]:
+    """The path if it exists, or else what it matches as a pattern: not all shells expand one."""
+    return [path] if path.exists() else list(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+
+
+def open_raster(path: Path | Url, hold: int = 0, sidecars: bool = True) -> GdalRaster:
+    if isinstance(path, Url):
+        return WebRaster(path)
+    if not path.is_file():
+        raise ImageError(path, "there is no such file", "check the path")
+    if not os.access(path, os.R_OK):
+        raise ImageError(path, "you may not read this file", "change its permissions")
+    return GdalRaster(path, hold, sidecars)
+
+
+def _sources_of(raster: GdalRaster, seen: set[Path]) -> Iterator[GdalRaster]:
+    """The files that a VRT reads, through any depth of VRTs. GDAL lists only the first level."""
+    for path in (
+        _files([raster], _OVERVIEWS, _METADATA)[1:] if raster.header.driver == "VRT" else ()
+    ):
+        if (resolved := path.resolve()) not in seen:
+            seen.add(resolved)
+            with suppress(ImageError):  # A raw VRT's source is no image by itself.
+                yield (inner := GdalRaster(path))
+                yield from _sources_of(inner, seen)
+
+
+def _files(rasters: Iterable[GdalRaster], *left_out: str) -> list[Path]:
+    files = (file for raster in rasters for file in raster.files if file.is_file())
+    return [file for file in files if not file.name.lower().endswith(left_out)]
+
+
+def _hash_texts(texts: Iterable[str]) -> str:
+    return hashlib.sha256("".join(texts).encode()).hexdigest()
+
+
+def _sheet_paths(path: Path) -> list[Path]:
+    """In one order on every system: Windows would ignore case, and macOS decomposes accents."""
+    if path.is_file() or not (found := matches(path)):
+        return [path]
+    files = {match for match in found if _is_sheet(match, match.parent)}
+    for folder in filter(Path.is_dir, found):
+        files.update(file for file in folder.rglob("*") if _is_sheet(file, folder))
+    if not files:
+        raise ImageError(
+            path, "holds no images", "give an image, or a folder of georeferenced tiles"
+        )
+    return sorted(files, key=lambda file: [unicodedata.normalize("NFC", p) for p in file.parts])
+
+
+def _is_sheet(path: Path, folder: Path) -> bool:
+    hidden = any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
+    return path.suffix.lower() in _SHEET_SUFFIXES and not hidden and path.is_file()
+
+
+def _hash_values(raster: Raster) -> str:
+    header = raster.header
+    digest = hashlib.sha256(f"{header.height} {header.width} {header.dtype}".encode())
+    for array in raster.read(list(range(len(header.roles))), header.box):
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""All that is computed before any noise is drawn."""

@@ -1,0 +1,66 @@
+"""Which field of a layer names its zones."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from terradiff.errors import SettingsError
+from terradiff.geo.vectors import Polygons
+
+# Headings are matched in lower case without signs. Shapefiles cut them to ten characters.
+_BEST_FIRST = (
+    r"(apn|ain|pin|pid|bbl|uprn|folio|(tax)?(par(cel)?|prop(erty)?|lot|tax))"
+    r"(id|no|nr|nu?m\w*|key|pin|apn|name|\d*)",
+    r"name",
+    r"(?!street|file).*name.*",
+    r"(?!(object|f|ogcf|global)id).*(id|code|no|nr|num|number|key)\d*",
+    r".*",
+)
+_NEVER = re.compile(r"^own|owner|payer|grant|mail|user|editor|^shape|description")
+"""People's names and addresses, and what a GIS adds."""
+
+
+def field_named(name: str, columns: Collection[str], path: Path, flag: str) -> str:
+    """The file's own spelling of a field that the user named in any case."""
+    spellings = {each.casefold(): each for each in columns}
+    if name.casefold() not in spellings:
+        remedy = f"choose one of {', '.join(columns)}" if columns else "leave it out"
+        raise SettingsError(flag, f"{path} has no field named {name}", remedy)
+    return name if name in columns else spellings[name.casefold()]
+
+
+def name_field(polygons: Polygons, path: Path, asked: str | None) -> str | None:
+    """The field that was asked for, or the likeliest one that tells most of the zones apart."""
+    if asked is not None:
+        return field_named(asked, polygons.attributes, path, "--zone-field")
+    keys = {field: re.sub(r"[\W_]", "", field.casefold()) for field in polygons.attributes}
+    likely = (
+        field
+        for pattern in _BEST_FIRST
+        for field, key in keys.items()
+        if re.fullmatch(pattern, key) and not _NEVER.search(key)
+    )
+    return next((field for field in likely if _tells_apart(polygons.attributes[field])), None)
+
+
+def zone_names(polygons: Polygons, field: str | None) -> list[str]:
+    """A name for each polygon. One with no value in ``field`` is named by its place in the file."""
+    values = [None] * len(polygons.geometries) if field is None else polygons.attributes[field]
+    return [_text(value) or f"Zone {number}" for number, value in enumerate(values, start=1)]
+
+
+def _tells_apart(values: NDArray[Any]) -> bool:
+    is_measure = values.dtype.kind == "f" and (np.nan_to_num(values) % 1).any()
+    if is_measure or values.dtype.kind in "bM":
+        return False
+    return 2 * len(set(map(_text, values)) - {""}) > len(values)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else np.format_float_positional(value, trim="-")
+    return "" if value is None else str(value).strip()

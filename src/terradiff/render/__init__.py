@@ -1,0 +1,1 @@
+"""A result to look at: pictures, the report and field sheets."""

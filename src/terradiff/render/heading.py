@@ -1,0 +1,32 @@
+"""What a result is known by: its title, its place and its period."""
+
+import numpy as np
+
+from terradiff.geo.projection import LONLAT, projection
+from terradiff.language.phrases import format_length
+from terradiff.result.provenance import Provenance
+
+
+def title_of(provenance: Provenance) -> str:
+    """Empty if the user gave none."""
+    return (provenance.settings.get("title") or "").strip()
+
+
+def place_of(provenance: Provenance) -> str:
+    """Such as "1.2 km by 800 m around 34.0521° N, 118.2437° W"."""
+    grid = provenance.restore_grid()
+    size = " by ".join(format_length(side * grid.resolution) for side in (grid.width, grid.height))
+    if grid.crs is None or not grid.on_globe:
+        return f"{size}, with no known position"
+    centre = np.array(grid.transform @ (grid.width / 2, grid.height / 2))
+    longitude, latitude = projection(grid.crs, LONLAT, "The result")(centre).tolist()
+    north = f"{abs(latitude):.4f}° {'S' if latitude < 0 else 'N'}"
+    east = f"{abs(longitude):.4f}° {'W' if longitude < 0 else 'E'}"
+    return f"{size} around {north}, {east}"
+
+
+def period_of(provenance: Provenance) -> str:
+    first, *_, last = (source.date for source in provenance.inputs.values())
+    if not (first or last):
+        return "Dates unknown"
+    return f"{first or 'An unknown date'} to {last or 'an unknown date'}"

@@ -1,0 +1,88 @@
+"""A result as tables of features, which every format and the field sheets share."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from typing import Any, NamedTuple, get_args, get_type_hints
+
+import numpy as np
+import shapely
+
+from terradiff.geo.grid import Grid
+from terradiff.geo.projection import LONLAT, projection
+from terradiff.parcels.zones import zones_by_period
+from terradiff.result.features import Change, CheckedArea, Feature, Road, Site, Zone, ZonePeriod
+from terradiff.result.leads import unexplained
+from terradiff.result.result import Result
+
+_DTYPES: dict[object, Any] = {
+    bool: np.bool_,
+    int: np.int32,
+    float: np.float64,
+    date: "datetime64[D]",
+    datetime: "datetime64[ms]",
+}
+
+
+class Column(NamedTuple):
+    kind: Any
+    """The type of its values that are not None."""
+    values: list[Any]
+
+    def array(self) -> "np.ma.MaskedArray[Any, Any]":
+        """For GDAL, masked where a value is None."""
+        dtype, empty = _DTYPES.get(self.kind, object), [each is None for each in self.values]
+        values = [0 if each is None and dtype is not object else each for each in self.values]
+        if self.kind is int and any(abs(each) > np.iinfo(dtype).max for each in values):
+            dtype = np.int64
+        return np.ma.array(np.array(values, dtype), mask=empty)
+
+
+class Layer(NamedTuple):
+    name: str
+    record: type[Feature]
+    features: Sequence[Feature]
+    result: Result
+
+    def columns(self) -> dict[str, Column]:
+        """The record's own, and then any that were kept from the zones' file."""
+        columns, hints = {}, get_type_hints(self.record)
+        for name, attribute in self.record.columns(self.result.parts).items():
+            # The first type of a union, or the first value of a literal.
+            kind = (*get_args(hints[attribute]), hints[attribute])[0]
+            columns[name] = Column(kind, [getattr(each, attribute) for each in self.features])
+        for name in self.result.kept_fields if issubclass(self.record, Change | Zone) else ():
+            known = (type(v) for zone in self.result.zones if (v := zone.kept[name]) is not None)
+            values = [each.kept.get(name) for each in self.features]
+            columns[name] = Column(next(known, str), values)
+        return columns
+
+
+def layers_of(result: Result) -> list[Layer]:
+    layers = [
+        Layer("changes", Change, result.changes, result),
+        Layer("sites", Site, result.sites, result),
+    ]
+    if result.provenance.maps_roads:
+        layers.append(Layer("roads", Road, result.roads, result))
+    if result.review:
+        layers.append(Layer("rejected", Change, result.review.rejected, result))
+        layers.append(Layer("checked", CheckedArea, result.review.checked, result))
+    if result.zones:
+        layers.append(Layer("zones", Zone, result.zones, result))
+    if result.zones and result.provenance.is_timeline:
+        rows = zones_by_period(result.zones, result.changes, result.classes)
+        layers.append(Layer("zone_periods", ZonePeriod, rows, result))
+    return layers
+
+
+def unexplained_layer(result: Result) -> Layer:
+    return Layer("unexplained", Zone, unexplained(result.zones), result)
+
+
+def points_in(shapes: Sequence[shapely.Geometry], grid: Grid) -> dict[str, list[float]]:
+    """A point inside each, by axis: in degrees, if the grid lies on the globe."""
+    points = shapely.get_coordinates(shapely.point_on_surface(np.array(shapes, object)))
+    if grid.on_globe:
+        points = projection(grid.crs, LONLAT, "The result")(points)
+    axes = ("longitude", "latitude") if grid.on_globe else ("x", "y")
+    return dict(zip(axes, points.round(7).T.tolist(), strict=True))

@@ -1,1 +1,0 @@
-"""The files of a result, and how each is written and read."""

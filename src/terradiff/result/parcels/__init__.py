@@ -1,1 +1,0 @@
-"""Zones as land parcels: their own fields, their shares of a building, and their permits."""

@@ -1,0 +1,87 @@
+"""From whole segments to a result's changes and its mask."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+
+import shapely
+
+from terradiff.geo.grid import Grid
+from terradiff.geo.outlines import paint
+from terradiff.imagery.resample import resize_labels
+from terradiff.imagery.scene import Scene
+from terradiff.language.claims import building_labels
+from terradiff.result.band import NOT_OBSERVED, PackedBand, pack, unpack
+from terradiff.result.features import Change, Kind
+from terradiff.survey.objects.segments import Segment, areas_of
+from terradiff.survey.objects.squaring import keep_apart
+from terradiff.survey.scan import Scan, Scanner
+from terradiff.survey.sites import Group
+
+LEAST_JOINT_M2 = 2
+"""So much of an object's core, running on into a standing building, makes it a part of that."""
+
+REBUILT_SHARE = 0.3
+"""Of a replacement, on which a building stood. A new house is often much larger than the old."""
+
+
+def changes_of(
+    segments: Sequence[Segment], groups: Sequence[Group], scanner: Scanner
+) -> tuple[Change, ...]:
+    card, grid = scanner.model.card, scanner.scene.grid
+    sites = {index: rank for rank, group in enumerate(groups, 1) for index in group.members}
+    areas, confidences = areas_of(segments, grid), scanner.confidences(segments).tolist()
+    outlines = [each.outline for each in segments]
+    if scanner.options.outlines == "squared":
+        squared = [each.squared or each.outline for each in scanner.squared(segments)]
+        outlines = keep_apart(squared, outlines, grid.box.outline)
+    outlines = grid.to_map(outlines)
+    with_kind = building_labels(card.classes) if "building" in card.cover else []
+    return tuple(
+        Change(
+            id=_identify(card.classes[segment.label - 1], segment, grid),
+            class_name=card.classes[segment.label - 1],
+            direction=segment.direction,
+            kind=kind_of(segment, grid) if segment.label in with_kind else None,
+            area_m2=areas[index],
+            confidence=confidences[index],
+            site=sites[index],
+            geometry=outlines[index],
+        )
+        for index, segment in enumerate(segments)
+    )
+
+
+def kind_of(segment: Segment, grid: Grid) -> Kind:
+    is_part = segment.joined * grid.resolution**2 >= LEAST_JOINT_M2
+    if segment.direction == "removed":
+        return "reduction" if is_part else "demolition"
+    if is_part:
+        return "extension"
+    return "replacement" if segment.rebuilt >= REBUILT_SHARE * segment.pixels else "new"
+
+
+def assemble_mask(scans: Sequence[Scan], specks: Sequence[Segment], scene: Scene) -> PackedBand:
+    """The scans' labels, without the objects that proved too small or too faint once whole.
+
+    The mask of images with no georeference has the later one's size, and no value for the unseen.
+    """
+    unwanted, boxes = shapely.STRtree([speck.outline for speck in specks]), {}
+    for scan in scans:
+        boxes[scan.core] = scan.labels
+        if len(outlines := unwanted.geometries[unwanted.query(scan.core.outline)]):
+            erased = paint(list(outlines), scan.core) > 0
+            boxes[scan.core] = pack(unpack(scan.labels, scan.core) * ~erased)
+    mask = PackedBand(scene.grid.shape, boxes)
+    if scene.grid.crs is not None:
+        return mask
+    labels = mask.whole()
+    labels = resize_labels(labels * (labels != NOT_OBSERVED), scene.native.shape)
+    return PackedBand(scene.native.shape, {scene.native.box: pack(labels)})
+
+
+def _identify(class_name: str, segment: Segment, grid: Grid) -> str:
+    x, y = grid.transform @ segment.anchor[::-1]
+    digest = base64.b32encode(hashlib.sha256(f"{class_name} {x:.2f} {y:.2f}".encode()).digest())
+    # The letter keeps a spreadsheet from reading an id as a number.
+    return f"c{digest[:10].decode().lower()}"

@@ -1,0 +1,1 @@
+"""What users write by hand or export from a spreadsheet: text, tables and dates."""

@@ -1,0 +1,219 @@
+"""A user's table: a CSV file with any separator, or a workbook, as a spreadsheet saves it."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice, product
+from pathlib import Path
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from terradiff.errors import DatasetError
+from terradiff.tabular.text import read_bytes, read_text
+
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", *_WORKBOOK_SUFFIXES)
+
+_SEPARATORS = ",;\t|"
+_LINES_ABOVE_HEADER = 30
+
+Headings = Sequence[str]
+"""The headings that one column may have; earlier ones win. Case, spaces and signs don't count."""
+
+_Line = tuple[int, list[str]]
+"""A row's number as an editor shows it, and its trimmed cells."""
+
+
+class MissingColumnError(DatasetError):
+    """A table in which no row holds all the headings that are needed."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """A row below the header. A workbook's numbers are written in full, its dates as ISO 8601."""
+
+    path: Path
+    line: int
+    texts: tuple[str, ...]
+    _keys: tuple[str, ...]
+
+    @property
+    def place(self) -> str:
+        """The subject of an error about this row."""
+        return f"{self.path}, line {self.line}"
+
+    def cells(self, headings: Headings) -> list[str]:
+        """The cells under the first heading that the table has, also numbered, as in Caption 2."""
+        return [self.texts[column] for column in _columns(self._keys, headings)]
+
+    def cell(self, headings: Headings) -> str:
+        """The first of `cells`; empty if the table has no such column."""
+        return next(iter(self.cells(headings)), "")
+
+
+@dataclass(frozen=True)
+class Table:
+    headings: tuple[str, ...]
+    """As the file spells them."""
+    rows: tuple[Row, ...]
+
+    def heading(self, headings: Headings) -> str | None:
+        """The heading of the column that `Row.cell` reads, if there is one."""
+        columns = _columns(_keys(self.headings), headings)
+        return self.headings[columns[0]] if columns else None
+
+
+def read_table(path: Path, *needed: Headings) -> Table:
+    """The table whose header is the first row with a column for each of ``needed``.
+
+    Titles above the header, blank rows and repeats of the header are passed over.
+    """
+    is_workbook = path.suffix.lower() in _WORKBOOK_SUFFIXES
+    lines = _workbook_lines(path, needed) if is_workbook else _text_lines(path, needed)
+    _, headings = next(lines)
+    keys, rows = _keys(headings), []
+    for number, cells in lines:
+        row = Row(path, number, (*cells, *[""] * len(keys))[: len(keys)], keys)
+        if any(cells[len(keys) :]):
+            remedy = "put quotation marks around a cell that holds the separator"
+            raise DatasetError(row.place, "has more cells than the header", remedy)
+        if any(cells) and not (_key(cells[0]) == keys[0] and _keys(row.texts) == keys):
+            rows.append(row)
+    return Table(tuple(headings), tuple(rows))
+
+
+def likely_headings(path: Path) -> list[str]:
+    """Those to choose from, for one who has not yet named a column."""
+    if path.suffix.lower() in _WORKBOOK_SUFFIXES:
+        sheets = _read_sheets(path).values()
+        return _widest(row for rows in sheets for row in rows[: _LINES_ABOVE_HEADER + 1])
+    return _widest(_possible_headers(_read_lines(path)).values())
+
+
+def _widest(rows: Iterable[Sequence[str]]) -> list[str]:
+    return max(([cell for cell in row if cell] for row in rows), key=len, default=[])
+
+
+@lru_cache(maxsize=1024)
+def _key(heading: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
+
+
+def _keys(headings: Iterable[str]) -> tuple[str, ...]:
+    return tuple(map(_key, headings))
+
+
+def _columns(keys: Sequence[str], headings: Headings) -> list[int]:
+    for wanted in _keys(headings):
+        columns = [at for at, key in enumerate(keys) if wanted in (key, key.strip("0123456789"))]
+        if columns:
+            return sorted(columns, key=lambda at: keys[at] != wanted)
+    return []
+
+
+def _is_header(cells: Sequence[str], needed: Sequence[Headings]) -> bool:
+    return all(_columns(_keys(cells), headings) for headings in needed)
+
+
+def _no_header(
+    path: Path, rows: Iterable[Sequence[str]], needed: Sequence[Headings]
+) -> MissingColumnError:
+    widest = _widest(rows)
+    wanted = " and ".join(repr(headings[0]) for headings in needed)
+    found = f" (its columns seem to be: {', '.join(widest)[:300]})" if widest else ""
+    return MissingColumnError(
+        path, f"has no header with {wanted}{found}", "head the columns with those names"
+    )
+
+
+def _text_lines(path: Path, needed: Sequence[Headings]) -> Iterator[_Line]:
+    """From the header on. It also tells the separator, which commas in the cells would confuse."""
+    lines = _read_lines(path)
+    tried = _possible_headers(lines)
+    for (above, separator), cells in tried.items():
+        if _is_header(cells, needed):
+            return _split(path, lines, above, separator)
+    raise _no_header(path, tried.values(), needed)
+
+
+def _read_lines(path: Path) -> list[str]:
+    return io.StringIO(read_text(path), newline=None).readlines()
+
+
+def _possible_headers(lines: list[str]) -> dict[tuple[int, str], list[str]]:
+    """By the number of lines above, and the separator."""
+    headers = {}
+    for above, separator in product(range(min(len(lines), _LINES_ABOVE_HEADER + 1)), _SEPARATORS):
+        # A heading may be wrapped within its cell.
+        start = [line[:10_000] for line in lines[above : above + 10]]
+        reader = csv.reader(start, delimiter=separator, skipinitialspace=True)
+        headers[above, separator] = next(reader)
+    return headers
+
+
+def _split(path: Path, lines: list[str], above: int, separator: str) -> Iterator[_Line]:
+    reader = csv.reader(lines[above:], delimiter=separator, skipinitialspace=True, strict=True)
+    number = above + 1
+    try:
+        for cells in reader:
+            yield number, [cell.strip() for cell in cells]
+            number = above + reader.line_num + 1
+    except csv.Error as error:
+        raise DatasetError(
+            f"{path}, line {number}",
+            f"is not valid CSV ({error})",
+            "check its quotation marks, or save it again from a spreadsheet",
+        ) from error
+
+
+def _workbook_lines(path: Path, needed: Sequence[Headings]) -> Iterator[_Line]:
+    """From the header on, of the one sheet that has it."""
+    sheets = _read_sheets(path)
+    tops = {name: rows[: _LINES_ABOVE_HEADER + 1] for name, rows in sheets.items()}
+    headers = {
+        name: above
+        for name, top in tops.items()
+        for above in reversed(range(len(top)))
+        if _is_header(top[above], needed)
+    }
+    if not headers:
+        raise _no_header(path, (row for top in tops.values() for row in top), needed)
+    if len(headers) > 1:
+        raise DatasetError(
+            path,
+            f"has such a table on several sheets ({', '.join(headers)})",
+            "put the rows on one sheet, or hide the others",
+        )
+    ((name, above),) = headers.items()
+    return islice(enumerate(sheets[name], start=1), above, None)
+
+
+def _read_sheets(path: Path) -> dict[str, list[list[str]]]:
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
+        shown = [each for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+        return {each.name: _texts(book.get_sheet_by_name(each.name)) for each in shown}
+    except CalamineError as error:
+        raise DatasetError(
+            path,
+            f"is not a workbook that can be read ({error})",
+            "save it again without a password, or as CSV",
+        ) from error
+
+
+def _texts(sheet: CalamineSheet) -> list[list[str]]:
+    rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    # A cell that is merged down over several rows speaks for each of them.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
+
+
+def _text(value: object) -> str:
+    whole = isinstance(value, float) and value.is_integer()
+    return f"{value:.0f}" if whole else str(value).strip()

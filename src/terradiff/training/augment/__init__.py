@@ -1,0 +1,1 @@
+"""Varying examples, and making changes in them."""

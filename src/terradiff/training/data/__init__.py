@@ -1,0 +1,1 @@
+"""From datasets to examples on the model's grid."""

@@ -1,0 +1,1 @@
+"""What is learned, in order: masks, captions and the confidence."""

@@ -1,0 +1,101 @@
+"""The second stage: the caption decoder learns to describe what the first stage sees."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch import nn
+
+from terradiff.inference.model import Model
+from terradiff.inference.vocabulary import MAX_TOKENS, PAD, Vocabulary
+from terradiff.metrics.captions import caption_scores
+from terradiff.network.net import MaskApproxNet
+from terradiff.sequences import spread
+from terradiff.training.config import Config
+from terradiff.training.data.detecting import detections
+from terradiff.training.data.examples import Example, Examples
+from terradiff.training.stages.caption_losses import CaptionObjective
+from terradiff.training.stages.consensus import Consensus
+from terradiff.training.stages.feature_cache import FeatureCache
+from terradiff.training.stages.stage import SHEET_ROWS, Shown, Stage, Validation, shuffled_position
+from terradiff.training.stages.views import plain_view, views_of
+
+CAPTIONS_PER_SAMPLE = 5
+UNCHANGED_SHARE = 0.08
+"""The most pairs that are declared unchanged that join, for each captioned one."""
+
+
+class CaptionStage(Stage):
+    name = "captions"
+
+    def __init__(
+        self,
+        network: MaskApproxNet,
+        config: Config,
+        examples: Examples,
+        vocabulary: Vocabulary,
+        cache: Path,
+    ) -> None:
+        self.config = config.captions
+        self._network, self._vocabulary, self._seed = network, vocabulary, config.seed
+        train = [example for example in examples.train if example.pair.captions]
+        train += _captioned_as_unchanged(examples.train, train)
+        val = [example for example in examples.val if example.pair.captions]
+        views = views_of(train, config.captions.views if config.augment else 1, config.seed)
+        val_views = [plain_view(example) for example in spread(val, config.validation_tiles)]
+        self.train = FeatureCache(views, cache / "train")
+        self.val = FeatureCache(val_views, cache / "val")
+        self.epoch_size = len(train)
+        changes = [view.captions for view in views if view.changed]
+        self._consensus = Consensus(changes) if config.captions.consensus else None
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        position = shuffled_position(self._seed, len(self.train.views), index)
+        view = self.train.views[position]
+        captions, lengths = view.captions, np.array([len(caption) for caption in view.captions])
+        earned = np.ones(len(captions), np.float32)
+        if view.changed:
+            drawn = np.random.default_rng([self._seed, index]).permutation(len(captions))
+            # Shortest first, so that each row of a batch needs little padding.
+            chosen = sorted(drawn[:CAPTIONS_PER_SAMPLE], key=lengths.__getitem__)
+            earned = self._consensus.weights(captions) if self._consensus else earned
+        else:
+            chosen = [lengths.argmax()]  # They all say the same, so one wording will do.
+        sentences = np.full((CAPTIONS_PER_SAMPLE, MAX_TOKENS), PAD)
+        weights = np.zeros(CAPTIONS_PER_SAMPLE, np.float32)
+        for row, number in enumerate(chosen):
+            tokens = self._vocabulary.encode(captions[number], view.changed)
+            sentences[row, : len(tokens)], weights[row] = tokens, earned[number]
+        return {"features": self.train[position], "sentences": sentences, "weights": weights}
+
+    def objective(self) -> nn.Module:
+        return CaptionObjective(self._network.captioner)
+
+    def validate(self, model: Model) -> Validation:
+        views = self.val.views
+        captions = [
+            model.captions(self.val[index].astype(np.float32))[0] for index in range(len(views))
+        ]
+        scores = caption_scores(
+            [caption.text.split() for caption in captions], [view.captions for view in views]
+        )
+        right = [each.changed == view.changed for each, view in zip(captions, views, strict=True)]
+        scores["change_accuracy"] = 100 * float(np.mean(right))
+
+        rows = spread(range(len(views)), SHEET_ROWS)
+        sampled = detections(model, (views[row].crop(model.card.tile) for row in rows))
+        shown = [
+            Shown(crop, found.labels, captions[row].text, " ".join(views[row].captions[0]))
+            for row, (crop, found) in zip(rows, sampled, strict=True)
+        ]
+        return Validation(scores["cider_d"] + scores["bleu4"], scores, shown)
+
+
+def _captioned_as_unchanged(examples: list[Example], captioned: list[Example]) -> list[Example]:
+    """Some of the pairs that are declared unchanged, with the words that the others use for it."""
+    words = next((each.pair.captions for each in captioned if not each.pair.changed), ())
+    declared = [each for each in examples if each.pair.known_unchanged and not each.pair.one_date]
+    chosen = spread(declared, math.ceil(UNCHANGED_SHARE * len(captioned))) if words else []
+    return [replace(each, pair=replace(each.pair, captions=words)) for each in chosen]
