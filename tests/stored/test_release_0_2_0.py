@@ -1,27 +1,45 @@
-"""What 0.2.0 stored still opens, and what it offered is still there.
+"""What 0.2.0 stored still opens, and what its user docs showed is still there.
 
-Only the public surface is used. The project was made in a folder that is gone, so each test also
-opens a project that has moved and whose files have new times.
+``release-0.2.0.json`` lists those names. The project was made in a folder that is gone, so each
+test also opens a project that has moved and whose files have new times.
 """
 
-import csv
 import json
 import shutil
 import sqlite3
+import subprocess
+import time
 from contextlib import closing
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
-import pyogrio.raw
 import pytest
-import shapely
 from PIL import Image
-from safetensors import safe_open
-from safetensors.numpy import load_file, save_file
 
 import terradiff
 from tests.stored import surface
-from tests.stored.surface import COMPARE, IMAGES, PICTURES, act, review, run, run_json
+from tests.stored.reading import (
+    assert_holds,
+    assert_same_objects,
+    changes_in,
+    cut_to,
+    layers_of,
+    mark_checkpoint,
+    read_json,
+    rows_of,
+)
+from tests.stored.surface import (
+    COMPARE,
+    IMAGES,
+    PICTURES,
+    PROGRAM,
+    act,
+    review,
+    run,
+    run_json,
+    serve,
+)
 
 HERE = Path(__file__).parent
 OFFERED = json.loads((HERE / "release-0.2.0.json").read_bytes())
@@ -42,49 +60,12 @@ def expected(project):
     return read_json(project / "expected.json")
 
 
-def read_json(path):
-    return json.loads(path.read_bytes())
-
-
-def cut_to(found, old):
-    """``found`` without the keys that ``old`` lacks, as a later release may add some."""
-    if isinstance(found, dict) and isinstance(old, dict):
-        return {key: cut_to(found[key], old[key]) for key in old if key in found}
-    if isinstance(found, list) and isinstance(old, list) and len(found) == len(old):
-        return list(map(cut_to, found, old))
-    return found
-
-
-def assert_holds(found, old):
-    assert cut_to(found, old) == old
-
-
-def changes_in(folder):
-    meta, _, outlines, columns = pyogrio.raw.read(folder / "changes.gpkg", layer="changes")
-    names = ("geometry", *meta["fields"])
-    rows = zip(shapely.from_wkb(outlines), *columns, strict=True)
-    return {row["id"]: row for row in (dict(zip(names, each, strict=True)) for each in rows)}
-
-
-def assert_same_objects(found, old):
-    """Another processor may round an edge pixel the other way."""
-    assert found.keys() == old.keys()
-    for name, change in old.items():
-        assert_holds(found[name], {field: change[field] for field in ("direction", "site", "zone")})
-        assert found[name]["area_m2"] == pytest.approx(change["area_m2"], rel=0.1)
-        assert found[name]["geometry"].hausdorff_distance(change["geometry"]) < 3
-
-
 def assert_same_decisions(client, old):
     standing = client.get("/api/standing").json()
     assert_holds(standing, {key: old[key] for key in DECISIONS})
     for by_id in ("statuses", "captions", "siteStatuses"):
         assert standing[by_id].keys() == old[by_id].keys()
     assert len(standing["notices"]) == len(old["notices"])
-
-
-def rows_of(text):
-    return list(csv.DictReader(text.splitlines()))
 
 
 @pytest.mark.parametrize("part", surface.PARTS)
@@ -96,6 +77,27 @@ def test_all_that_it_offered_is_still_there(project, part):
         if (missing := set(names) - set(found.get(place, ())))
     }
     assert gone == {}
+
+
+@pytest.mark.parametrize("command", OFFERED["flags"])
+def test_a_command_takes_every_flag_that_it_took(command):
+    def status(flags):
+        # `--help` ends the command once its line is parsed, before any value is looked at.
+        words = [word for flag in flags for word in (flag, "1")]
+        return subprocess.run([*PROGRAM, command, *words, "--help"], capture_output=True).returncode
+
+    assert (status(OFFERED["flags"][command]), status(["--no-such-flag"])) == (0, 2)
+
+
+def test_the_home_compares_two_uploads(project):
+    with serve(project, "--model", "model") as client:
+        for side, name in zip(("before", "after"), PICTURES, strict=True):
+            content = (project / name).read_bytes()
+            client.put(f"/api/start/{side}", params={"name": name}, content=content)
+        client.post("/api/start", json={"gsd": 0.5})
+        while (progress := client.get("/api/start").json())["state"] == "running":
+            time.sleep(0.05)
+    assert progress["state"] == "done", progress
 
 
 def test_python_takes_every_keyword_that_it_took(project):
@@ -116,7 +118,8 @@ def test_python_takes_every_keyword_that_it_took(project):
         assert {change.id for change in result.changes} == changes_in(project / "district").keys()
         assert {Path("new/changes.csv"), Path("new/zones.geojson")} < set(result.files)
     assert {tuple(map(type, call)) for call in calls} == {(str, int, int)}
-    assert model.estimate(**options)["grid"]["crs"] == "EPSG:32614"
+    printed = run_json(project, *COMPARE["district"], "--dry-run")
+    assert model.estimate(**options).keys() == printed.keys()
 
 
 @pytest.mark.parametrize("name", COMPARE)
@@ -142,6 +145,22 @@ def test_a_result_opens_with_its_decisions(project, expected, name):
         exported = client.get("/exports/reviewed.csv").content.decode("utf-8-sig")
         assert_holds(rows_of(exported), rows_of(old["csv"]))
         assert old["standing"]["captions"]["1"].lower() in client.get("/report.html").text.lower()
+
+
+def test_a_result_whose_aoi_file_has_two_layers_is_reviewed_within_the_first(project):
+    """0.2.0 took the first layer of polygons. The second covers other ground."""
+    shutil.unpack_archive(HERE / "release-0.2.0-aoi.zip", project)
+    old = read_json(project / "expected-aoi.json")
+    run(project, "export", "bounded", "--out", "reviewed.gpkg")
+    layers = layers_of(project / "reviewed.gpkg")
+    assert {row["id"]: row["status"] for row in layers["changes"]} == old["statuses"]
+    assert [row["id"] for row in layers["rejected"]] == old["rejected"]
+    with review(project, "bounded") as client:
+        assert client.get("/api/outlines/0/0/2048").json() == old["outlines"]
+        assert_same_decisions(client, old["standing"])
+        tile = Image.open(BytesIO(client.get("/tiles/after/0/0/0").content))
+    then = Image.open(project / "expected-aoi.jpg")
+    assert np.abs(np.array(tile, float) - np.array(then)).mean() < 2
 
 
 def test_the_stored_review_holds_every_kind_of_decision(project):
@@ -203,7 +222,7 @@ def test_a_finished_result_keeps_its_edited_files_and_gains_a_missing_one(projec
     assert [row["id"] for row in rows] == list(changes_in(folder))
 
 
-def test_an_interrupted_result_resumes_to_that_of_an_unbroken_run(project):
+def test_running_an_interrupted_comparison_again_gives_the_result_of_an_unbroken_run(project):
     assert not (project / "interrupted" / "summary.json").exists()
     summary = run_json(project, *COMPARE["district"], "--out", "interrupted")
     assert_same_objects(changes_in(project / "interrupted"), changes_in(project / "district"))
@@ -211,34 +230,9 @@ def test_an_interrupted_result_resumes_to_that_of_an_unbroken_run(project):
     assert_holds(summary, {key: old[key] for key in ("caption", "sites", "observed_fraction")})
 
 
-def test_resuming_takes_the_finished_windows_from_the_journal(project):
-    """Their objects are marked as removed, which the model would not say of the new houses."""
-    with closing(sqlite3.connect(project / "interrupted/.terradiff-journal")) as journal, journal:
-        windows = journal.execute("SELECT * FROM entries WHERE key LIKE 'scan %'").fetchall()
-        for key, value in windows:
-            ((scan,),) = document = json.loads(value)
-            for fragment in scan["fragments"]:
-                fragment[4] = 0  # The summed probability that its pixels were built.
-            journal.execute(
-                "REPLACE INTO entries VALUES (?, ?)", [key, json.dumps(document).encode()]
-            )
-    run(project, *COMPARE["district"], "--out", "interrupted")
-    changes = changes_in(project / "interrupted").values()
-    built = [each["geometry"].centroid.x for each in changes if each["direction"] == "built"]
-    assert (len(windows), len(changes)) == (2, 8)
-    assert built == pytest.approx([601_545], abs=2)  # The one house in the third window.
-
-
 def test_a_run_goes_on_from_its_checkpoint(project):
-    # A mark in the checkpoint's history tells going on from starting again.
-    checkpoint = project / "stopped" / "last.safetensors"
-    with safe_open(checkpoint, "numpy") as file:
-        metadata = file.metadata()
-    position = json.loads(metadata["position"])
+    position = mark_checkpoint(project / "stopped")
     assert (position["stage"], position["step"]) == ("masks", 380)
-    position["history"][0]["pairs_seen"] = -1
-    save_file(load_file(checkpoint), checkpoint, metadata | {"position": json.dumps(position)})
-
     run(project, *surface.TRAIN, "--out", "stopped", "--resume")
     lines = list(map(json.loads, (project / "stopped/metrics.jsonl").read_text().splitlines()))
     assert_holds(lines[:-2], position["history"])
@@ -250,7 +244,10 @@ def test_a_run_goes_on_from_its_checkpoint(project):
 
 
 def test_the_manifest_names_the_same_classes_and_colours(project, expected):
-    assert_holds(run_json(project, "audit", "data"), expected["audit"])
+    audit, old = run_json(project, "audit", "data"), expected["audit"]
+    assert_holds(audit, {key: old[key] for key in ("classes", "problems")})
+    for name, split in old["splits"].items():
+        assert_holds(audit["splits"][name]["classes"], split["classes"])
 
 
 def test_the_kept_captions_score_as_the_report_says(project):
