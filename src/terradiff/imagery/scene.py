@@ -261,11 +261,7 @@ def place(
         )
     if False in kinds:
         return place_plain(dates, resolution, options.gsd)
-    placement = place_georeferenced(dates, resolution, options.aoi)
-    if options.gsd is not None and not math.isclose(options.gsd, placement.grid.gsd, rel_tol=0.05):
-        finding = f"The georeference gives {placement.grid.gsd:.2f} m per pixel."
-        placement.notices.append(Notice("pixel_size", finding, "--gsd is ignored."))
-    return placement
+    return place_georeferenced(dates, resolution, options.gsd, options.aoi)
 
 
 def _unobserved(shape: tuple[int, int]) -> PairWindow:

@@ -99,7 +99,10 @@ class _Georeferenced:
 
 
 def place_georeferenced(
-    mosaics: Sequence[Mosaic], resolution: float | None, aoi: PathName | None
+    mosaics: Sequence[Mosaic],
+    resolution: float | None,
+    given_gsd: float | None,
+    aoi: PathName | None,
 ) -> Placement:
     """Choose the grid over all ground that two dates share.
 
@@ -110,6 +113,9 @@ def place_georeferenced(
     later, after = dates[-1], mosaics[-1]
     gsd, resolution = later.gsd, resolution or later.gsd
     notices += [each for date in dates for each in check_detail(date.name, date.gsd, resolution)]
+    if given_gsd is not None and not math.isclose(given_gsd, gsd, rel_tol=0.05):
+        finding = f"The georeference gives {gsd:.2f} m per pixel."
+        notices.append(Notice("pixel_size", finding, "--gsd is ignored."))
     crs, near_x = later.crs, after.header.transform.c
     if crs.is_geographic:
         crs = utm_zone(crs, _centre(later.footprint(crs, near_x)), later.name)
