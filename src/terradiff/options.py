@@ -14,11 +14,15 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from terradiff import defaults
 from terradiff.errors import SettingsError
 from terradiff.extras import require_extra
+from terradiff.language.phrases import METRES
 from terradiff.progress import Progress, silent
 from terradiff.tabular.dates import ORDERS
 
 PathName = str | PathLike[str]
 T = TypeVar("T")
+
+ALL = "all"
+"""In ``--permit-where``: every row, or every value of a column."""
 
 _NEEDS = {
     "zone_layer": "zones",
@@ -26,6 +30,8 @@ _NEEDS = {
     "zone_keep": "zones",
     "permits": "zones",
     "permit_key": "permits",
+    "permit_where": "permits",
+    "permit_area": "permits",
     "permit_date": "permits",
     "permit_lead": "permit_date",
     "permit_date_order": "permit_date",
@@ -144,6 +150,9 @@ class Options:
     title: str | None = _option(
         None, "A title for the report and the list of comparisons.", "Result", "files"
     )
+    units: str = _option(
+        "m", "Tell areas in square metres or square feet.", "Result", "files", metavar="m|ft"
+    )
     geojson: bool = _option(False, "Also write each layer as GeoJSON.", "Result")
     csv: bool = _option(False, "Also write each layer as CSV.", "Result")
 
@@ -153,7 +162,9 @@ class Options:
     zone_layer: str | None = _option(
         None, "The zones' layer, in a file that has several.", "Parcels", "files"
     )
-    zone_field: str | None = _option(None, "The field that names each zone.", "Parcels", "files")
+    zone_field: str | None = _option(
+        None, "The field that names each zone. Join several with +.", "Parcels", "files"
+    )
     zone_keep: str | Sequence[str] | None = _option(
         None,
         "Fields of the zones, such as the address, to carry to every output.",
@@ -164,18 +175,33 @@ class Options:
     )
     permits: PathName | None = _option(
         None,
-        "A CSV or Excel table of permits. Lists the zones with building and no permit.",
+        "A table or a layer of permits. Lists the zones with building that none explains.",
         "Parcels",
         "files",
         metavar="TABLE",
     )
     permit_key: str | None = _option(
         None,
-        "The table's column that holds the zones' names.",
+        "The table's columns that hold the zones' names. Join the parts of one key with +.",
+        "Parcels",
+        "files",
+        metavar="COLUMN,...",
+        show_default="as the zones' field",
+    )
+    permit_where: str | Sequence[str] | None = _option(
+        None,
+        "Which rows count, such as Status=Issued,Final. Repeat it for each column.",
+        "Parcels",
+        "files",
+        type=list[str] | None,
+        metavar="COLUMN=VALUE,...|all",
+    )
+    permit_area: str | None = _option(
+        None,
+        "The table's column of floor areas, in --units. Larger building is then a lead.",
         "Parcels",
         "files",
         metavar="COLUMN",
-        show_default="as the zones' field",
     )
     permit_date: str | None = _option(
         None,
@@ -194,6 +220,14 @@ class Options:
     )
     permit_date_order: str | None = _option(
         None, "How to read dates like 01/02/2024.", "Parcels", "files", metavar="dmy|mdy|ymd"
+    )
+    encoding: str | None = _option(
+        None,
+        "The encoding of a table or a shapefile that is not Unicode, such as cp1250.",
+        "Parcels",
+        "files",
+        metavar="NAME",
+        show_default="guessed",
     )
 
     workers: int = _option(1, "Processes that share the work, at about 1 GB each.", "Large scenes")
@@ -219,6 +253,8 @@ class Options:
             raise SettingsError(
                 "--outlines", f"{self.outlines} is unknown", "give squared or pixels"
             )
+        if self.units not in METRES:
+            raise SettingsError("--units", f"{self.units} is unknown", "give m or ft")
         self._check_parcels()
         if self.dates is not None and isinstance(self.dates, str):
             raise SettingsError("--dates", "is a single text", "give one for each image")
@@ -231,7 +267,7 @@ class Options:
 
     def _check_parcels(self) -> None:
         for name, needed in _NEEDS.items():
-            if getattr(self, name) is not None and getattr(self, needed) is None:
+            if getattr(self, name) not in (None, [], ()) and getattr(self, needed) is None:
                 flag = flag_name(needed)
                 raise SettingsError(flag_name(name), f"has no use without {flag}", f"add {flag}")
         if self.permit_lead is not None and not 0 <= self.permit_lead <= 1200:
@@ -240,6 +276,21 @@ class Options:
         if self.permit_date_order not in (None, *ORDERS):
             cause = f"{self.permit_date_order} is not an order"
             raise SettingsError("--permit-date-order", cause, "give dmy, mdy or ymd")
+        for choice in self.permit_choices:
+            if choice != ALL and "=" not in choice[1:]:
+                remedy = f"write it like Status=Issued,Final, or give {ALL}"
+                raise SettingsError("--permit-where", f"{choice} is not a choice of rows", remedy)
+        try:
+            "".encode("utf-8" if self.encoding is None else self.encoding)
+        except (LookupError, ValueError):
+            remedy = "give a name such as cp1250, cp949 or mac-roman"
+            raise SettingsError("--encoding", f"{self.encoding} is unknown", remedy) from None
+
+    @property
+    def permit_choices(self) -> list[str]:
+        """Each ``--permit-where``."""
+        given = self.permit_where or ()
+        return [given] if isinstance(given, str) else list(map(str, given))
 
     def settings(self) -> dict[str, Any]:
         """The options that affect a result, as JSON holds them. Callers may give NumPy's types."""

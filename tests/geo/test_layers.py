@@ -1,25 +1,30 @@
 """Vector files as they are delivered."""
 
+import gzip
 import shutil
+import zipfile
 
 import numpy as np
+import openpyxl
 import pyogrio.raw
 import pytest
 import shapely
 from rasterio.crs import CRS
 
 from terradiff.errors import ImageError
+from terradiff.geo.layers import read_table_or_layer
 from terradiff.geo.vectors import read_polygons
 from tests.imagery.made import UTM, ground_box, town, unaligned, write_raster
 
 HALVES = [ground_box(0, 0, 50, 25), ground_box(0, 25, 50, 25)]
 FORMATS = {"gpkg": "GPKG", "shp": "ESRI Shapefile", "gdb": "OpenFileGDB", "geojson": "GeoJSON"}
+DRIVERS = FORMATS | {"kml": "LIBKML"}
 
 
 def write(path, values=("West", "East"), shapes=HALVES, crs=UTM, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     column = np.array(values, object if isinstance(values[0], str) else None)
-    options |= {"driver": FORMATS[path.suffix[1:]], "geometry_type": "Polygon", "crs": crs}
+    options |= {"driver": DRIVERS[path.suffix[1:]], "geometry_type": "Polygon", "crs": crs}
     pyogrio.raw.write(path, shapely.to_wkb(shapes), [column], ["ward"], **options)
     return path
 
@@ -57,7 +62,7 @@ def test_a_kml_files_folders_count_together(tmp_path):
 
 @pytest.mark.parametrize(
     ("encoding", "names"),
-    [("utf-8", ["Mühlenstraße", "Łąka"]), ("cp1252", ["Mühlenstraße", "Åre"])],
+    [("utf-8", ["Mühlenstraße", "Łąka"]), ("cp1252", ["Mühlenstraße", "Bäckerweg"])],
 )
 def test_a_shapefile_needs_no_cpg(tmp_path, encoding, names):
     path = write(tmp_path / "wards.shp", names, encoding=encoding)
@@ -82,6 +87,34 @@ def test_an_archive_or_a_folder_is_searched(tmp_path, suffix, kind, name):
         shutil.make_archive(tmp_path / "a", kind, tmp_path / "in"), tmp_path / name
     )
     assert wards(archive) == wards(tmp_path / "in") == ["West", "East"]
+
+
+@pytest.mark.parametrize(("name", "archive"), [("doc.kml", "a.kmz"), ("wards.gpkg", "a.zip")])
+def test_an_archive_may_hold_one_file(tmp_path, name, archive):
+    with zipfile.ZipFile(tmp_path / archive, "w") as packed:
+        packed.write(write(tmp_path / name), name)
+    assert wards(tmp_path / archive) == ["West", "East"]
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "geojson", "kml"])
+def test_a_layer_may_be_compressed(tmp_path, suffix):
+    content = write(tmp_path / f"a.{suffix}").read_bytes()
+    (path := tmp_path / f"b.{suffix}.gz").write_bytes(gzip.compress(content))
+    assert wards(path) == ["West", "East"]
+
+
+def test_a_workbook_with_outlines_is_a_layer(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("ward", "the_geom"), ("007", HALVES[0].wkt), ("none", None)]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert wards(tmp_path / "a.xlsx") == ["007"]
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_layers_attributes_are_a_table(tmp_path, suffix):
+    table = read_table_or_layer(write(tmp_path / f"a.{suffix}", [1200345.0, 2.5]), ["Ward"])
+    assert [row.cell(["ward"]) for row in table.rows] == ["1200345", "2.5"]
 
 
 @pytest.mark.parametrize("suffix", FORMATS)

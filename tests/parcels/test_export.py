@@ -2,6 +2,8 @@ import csv
 import html
 from xml.etree import ElementTree
 
+import openpyxl
+import pyogrio
 import pytest
 import shapely
 from rasterio.warp import transform_geom
@@ -52,6 +54,25 @@ def test_leads_follow_the_review_with_no_permit_table_and_no_images(export, stre
         "4 Elm St",
     ]
     assert [row["SITUS"] for row in read_layer(layers, "rejected")] == ["=2+2"]
+
+
+def test_a_workbook_holds_text_as_text_and_feet_beside_metres(cli, street, tmp_path):
+    compare(**street, zone_keep="SITUS", units="ft", out=tmp_path / "out")
+    cli("export", tmp_path / "out", "--out", tmp_path / "zones.xlsx")
+    header, _, second, *_ = openpyxl.load_workbook(tmp_path / "zones.xlsx")["zones"].rows
+    cells = {name.value: cell for name, cell in zip(header, second, strict=True)}
+    values = [cells[name].value for name in ("name", "SITUS", "built_m2", "built_ft2")]
+    assert values == ["012-003-02", "=2+2", 120, 1292]
+    assert cells["SITUS"].data_type == "s"
+
+
+def test_a_zipped_shapefile_has_its_crs_and_readable_names(export):
+    path = export("unexplained.zip")
+    assert [(row["name"], row["unexpl_m2"], row["reason"]) for row in read_layer(path)] == [
+        ("012-003-04", 200, "no_permit"),
+        ("012-003-03", 140, "no_permit"),
+    ]
+    assert pyogrio.read_info(path)["crs"] == UTM
 
 
 def test_kml_is_in_degrees_and_its_balloons_show_text_as_text(export):

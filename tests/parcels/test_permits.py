@@ -36,6 +36,8 @@ def test_parcels_built_on_with_no_permit_are_listed_largest_first(with_permits, 
         assert each.summary["unexplained"] == {
             "zones": 2,
             "area_m2": 260,
+            "reasons": {"no_permit": 1, "other_permit": 1, "larger_than_permit": 0},
+            "outcomes": {},
             "account": "Of 3 parcels with new building, 2 matched no permit (260 m²): leads to "
             "check. Counted 2 of 3 permits on the scene's parcels: those from 2015-01-01 to "
             "2022-12-31, which allows a lead time of 12 months.",
@@ -131,5 +133,5 @@ def test_bad_input_is_refused_before_the_model_runs(with_permits, tmp_path, rows
 def test_a_key_that_fits_two_parcels_is_refused(with_permits, tmp_path):
     halves = [map_box(0, col, 40, 60) for col in (0, 60)]
     zones = write_polygons(tmp_path / "z.gpkg", halves, APN=["1-23", "12-3"])
-    with pytest.raises(TerradiffError, match="the key 123 is each of the zones 1-23, 12-3"):
+    with pytest.raises(TerradiffError, match="the key 123 could be each of the zones 1-23, 12-3"):
         with_permits("123,2017", zones=zones)

@@ -42,8 +42,8 @@ def test_a_zone_says_how_much_of_it_was_not_observed(pair, tmp_path, small_windo
     clouds = write_polygons(tmp_path / "clouds.gpkg", [map_box(70, 0, 30, 60)])
     assert [zone.account for zone in compare(*pair, zones=zones, ignore=clouds).zones] == [
         "Not observed.",
-        "No buildings were built or removed. 50% of the area was not observed.",
-        "No buildings were built or removed. 75% of the area was not observed.",
+        "50% of the area was not observed. No change was seen in the rest.",
+        "75% of the area was not observed. No change was seen in the rest.",
     ]
 
 

@@ -1,3 +1,4 @@
+import gzip
 from datetime import date
 
 import pytest
@@ -33,20 +34,35 @@ def test_cells_keep_their_text_and_lines(tmp_path, separator):
     assert read_table(path, KEY).heading(DAY) == "Date"
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("word", ["Mühlenstraße", "São João", "forêt", "Größe", "Åre"])
-def test_a_short_table_keeps_its_accents(tmp_path, word, encoding):
-    (path := tmp_path / "a.csv").write_text(f"parcel no;date\n{word};1\n", encoding)
-    assert read(path) == [(2, word, "1")]
+GERMAN = ["Mühlenstraße", "Größe Allee", "Bäckerweg", "Am Höfchen"]
 
 
 @pytest.mark.parametrize(
     ("words", "encoding"),
-    [("улица Ленина", "cp1251"), ("東京都港区", "cp932"), ("北京市朝阳区", "gb18030")],
+    [
+        *((GERMAN, each) for each in ("cp1252", "mac-roman", "utf-8", "utf-8-sig", "utf-16")),
+        (["Łąkowa", "Żółta", "Świętokrzyska", "Kościelna"], "cp1250"),
+        (["Şişli Bağdat Caddesi", "Çiçek Sokağı", "Atatürk Bulvarı"], "cp1254"),
+        (["Οδός Αθηνάς"], "cp1253"),
+        (["서울특별시 강남구"], "cp949"),
+        (["улица Ленина"], "cp1251"),
+        (["東京都港区"], "cp932"),
+        (["北京市朝阳区"], "gb18030"),
+    ],
 )
-def test_other_scripts_are_read_as_windows_saves_them(tmp_path, words, encoding):
-    (path := tmp_path / "a.csv").write_text(f"parcel no;date\n{words};1\n", encoding)
-    assert read(path) == [(2, words, "1")]
+def test_names_keep_their_letters_and_a_guess_is_told(tmp_path, words, encoding):
+    text = "\n".join(["parcel no;date", *(f"{word};1" for word in words)])
+    (path := tmp_path / "a.csv").write_text(text, encoding)
+    table = read_table(path, KEY)
+    assert [row.cell(KEY) for row in table.rows] == words
+    assert len(table.notices) == (not encoding.startswith("utf"))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_a_named_encoding_overrules_a_guess_and_not_unicode(tmp_path, encoding):
+    (path := tmp_path / "a.csv.gz").write_bytes(gzip.compress("parcel no\nforêt".encode(encoding)))
+    table = read_table(path, KEY, encoding="cp1252")
+    assert (table.rows[0].texts, table.notices) == (("forêt",), [])
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])

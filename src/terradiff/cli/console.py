@@ -39,9 +39,8 @@ def print_json(document: object) -> None:
 
 
 def print_result(result: "Result", out: PathName | None) -> None:
-    print(*filter(None, [result.caption, result.account]), sep="\n")
-    if leads := result.summary.get("unexplained"):
-        print(leads["account"])
+    of_zones, leads = result.summary.get("zone_account"), result.summary.get("unexplained", {})
+    print(*filter(None, [result.caption, result.account, of_zones, leads.get("account")]), sep="\n")
     print(f"Wrote {', '.join(file.name for file in result.files)} in {out}")
 
 

@@ -9,16 +9,19 @@ from typer import Argument, Option
 from terradiff import defaults
 from terradiff.cli.review import After, Before
 
-Sheets = StrEnum("Sheets", ["unexplained", "zones", "sites"])
+Sheets = StrEnum("Sheets", ["unexplained", "removed", "zones", "sites"])
 
 Out = Annotated[
-    Path, Option(metavar="FILE", help="A .gpkg, .csv, .kml, .geojson or .html file to write.")
+    Path,
+    Option(
+        metavar="FILE", help="A .gpkg, .xlsx, .csv, .zip (shapefile), .kml, .geojson or .html file."
+    ),
 ]
 Layer = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="The layer to write, such as changes, sites, zones or unexplained.",
+        help="The layer to write, such as changes, zones, unexplained or removed.",
         show_default="all in a GeoPackage; else the one that FILE is named after, or changes",
     ),
 ]

@@ -13,7 +13,7 @@ from terradiff.arrays import Rgb
 from terradiff.demo.drawing import GSD, HOUSES, Rectangle, draw_later, draw_pair
 
 PARCELS, PERMITS, TRUTH = "parcels.geojson", "permits.csv", "truth.geojson"
-FLIGHTS = {"2016.tif": "2016:06:14", "2019.tif": "2019:07:02", "2022.tif": "2022:06:21"}
+FLIGHTS = {"2016.tif": "2016-06-14", "2019.tif": "2019-07-02", "2022.tif": "2022-06-21"}
 
 _CRS, _WEST, _NORTH = "EPSG:32618", 700_000, 4_700_000
 _LOTS: dict[str, Rectangle] = {
@@ -22,19 +22,22 @@ _LOTS: dict[str, Rectangle] = {
     "40 Old Road": (6.5, 95, 104, 125),
 }
 
+_FLATS = {f"012-040-06-{flat}": "4 Sample Lane" for flat in "AB"}
+
 # As a spreadsheet leaves it: a title, keys without their zeros and dashes, and a total.
 _PERMITS = """\
-Building permits issued;;;
-Permit;Parcel;Issued;Work
-B-0412;1204001;11/23/2015;New dwelling
-B-0977;1204002;3/14/2017;New dwelling
-E-1030;1204002;8/2/2017;Electrical
-B-1158;1204004;1/9/2018;New dwelling
-B-1740;1204006;5/18/2020;New dwelling
-B-1801;1204007;10/5/2020;New dwelling
-B-0033;1204008;4/27/2009;Well
-B-1666;1309015;2/3/2020;Garage
-Total: 8;;;
+Building permits;;;;;
+Permit;Parcel;Issued;Work;Status;Floor area
+B-0412;1204001;11/23/2015;New dwelling;Final;240
+B-0977;1204002;3/14/2017;New dwelling;Final;255
+E-1030;1204002;8/2/2017;Electrical;Final;
+F-1102;1204003;6/20/2018;Fence;Issued;
+B-1158;1204004;1/9/2018;New dwelling;Final;245
+B-1740;1204006B;5/18/2020;New dwelling;Issued;230
+B-1801;1204007;10/5/2020;New dwelling;Issued;250
+B-1934;1204008;4/27/2021;New dwelling;Void;260
+B-1666;1309015;2/3/2022;Garage;Issued;35
+Total: 9;;;;;
 """
 
 
@@ -43,11 +46,12 @@ def county_files() -> dict[str, bytes]:
     first, last = draw_pair()
     images = zip(FLIGHTS.items(), (first, draw_later(HOUSES[:4]), last), strict=True)
     files = {name: _geotiff(pixels, date) for (name, date), pixels in images}
+    addresses = {f"012-040-{number:02}": each for number, each in enumerate(_LOTS, 1)} | _FLATS
     parcels = _geojson(
-        list(_LOTS.values()),
-        APN=[f"012-040-{number:02}" for number in range(1, len(_LOTS) + 1)],
-        ADDRESS=list(_LOTS),
-        DISTRICT=["007"] * len(_LOTS),
+        [_LOTS[address] for address in addresses.values()],
+        APN=list(addresses),
+        ADDRESS=list(addresses.values()),
+        DISTRICT=["007"] * len(addresses),
     )
     return files | {PARCELS: parcels, PERMITS: _PERMITS.encode(), TRUTH: _geojson(HOUSES)}
 
@@ -58,7 +62,7 @@ def _geotiff(pixels: Rgb, date: str) -> bytes:
     with MemoryFile() as memory:
         with memory.open("GTiff", width, height, count, _CRS, place, "uint8") as file:
             file.write(pixels.transpose(2, 0, 1))
-            file.update_tags(TIFFTAG_DATETIME=f"{date} 11:00:00")
+            file.update_tags(ACQUISITION_DATE=date)
         return memory.read()
 
 

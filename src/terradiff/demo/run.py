@@ -38,7 +38,9 @@ def run_county_demo(out: Path, overwrite: bool) -> Result:
         zone_keep="ADDRESS,DISTRICT",
         permits=out / PERMITS,
         permit_key="Parcel",
+        permit_where=["Work=New dwelling,Garage", "Status=Issued,Final"],
         permit_date="Issued",
+        permit_area="Floor area",
     )
 
 

@@ -5,18 +5,27 @@ from pathlib import Path
 
 from terradiff import defaults
 from terradiff.errors import SettingsError
-from terradiff.formats import vectors
+from terradiff.formats import spreadsheets, vectors
 from terradiff.formats.images import reopen_scene
 from terradiff.formats.kml import write_kml
 from terradiff.imagery.scene import Scene
 from terradiff.language.phrases import count
-from terradiff.render.layers import Layer, layers_of, unexplained_layer
+from terradiff.render.layers import Layer, layers_of, lists_of
 from terradiff.render.report import write_report
 from terradiff.render.sheets import write_sheets
 from terradiff.result.result import Result
 
-_OF_ONE_LAYER = {".csv": vectors.write_csv, ".kml": write_kml, ".geojson": vectors.write_geojson}
+_OF_ONE_LAYER = {
+    ".xlsx": spreadsheets.write_workbook,
+    ".csv": spreadsheets.write_csv,
+    ".zip": vectors.write_shapefile,
+    ".kml": write_kml,
+    ".geojson": vectors.write_geojson,
+}
 SUFFIXES = (".gpkg", *_OF_ONE_LAYER, ".html")
+IN_DEGREES = (".kml", ".geojson")
+
+_NEEDS = dict.fromkeys(("zones", "removed", "unobserved"), "--zones") | {"unexplained": "--permits"}
 
 
 def export(
@@ -31,32 +40,32 @@ def export(
     """Write the file, and say what it holds. A page opens the images, if no ``scene`` is given."""
     suffix = out.suffix.lower()
     layers = {each.name: each for each in layers_of(result)}
-    leads = {"unexplained": unexplained_layer(result)} if "permits" in result.parts else {}
+    every = layers | {each.name: each for each in lists_of(result)}
 
     if suffix == ".html":
-        chosen = None if sheets is None else _layer(layers | leads, sheets, "--sheets")
+        chosen = None if sheets is None else _layer(every, sheets, "--sheets")
         with nullcontext(scene) if scene else reopen_scene(result) as opened:
             if chosen is not None:
                 return count(write_sheets(out, chosen, opened, most_sheets), "sheet")
             write_report(out, result, opened)
             return "the report"
     if suffix == ".gpkg":
-        wanted = [_layer(layers | leads, layer, "--layer")] if layer else list(layers.values())
+        wanted = [_layer(every, layer, "--layer")] if layer else list(layers.values())
         vectors.write_geopackage(out, wanted)
         return f"the layers {', '.join(each.name for each in wanted)}"
-    if suffix != ".csv" and not result.grid.on_globe:
+    if suffix in IN_DEGREES and not result.grid.on_globe:
         cause = "this format is in longitude and latitude, and the images name no CRS"
         raise SettingsError(out, cause, "export a .gpkg or a .csv file")
     # A file that is named after a layer would mislead if it held another.
-    named = out.stem.lower() if out.stem.lower() in (*layers, "zones", "unexplained") else "changes"
-    chosen = _layer(layers | leads, layer or named, "--layer" if layer else str(out))
+    named = out.stem.lower() if out.stem.lower() in (*layers, *_NEEDS) else "changes"
+    chosen = _layer(every, layer or named, "--layer" if layer else str(out))
     _OF_ONE_LAYER[suffix](out, chosen)
     return f"{count(len(chosen.features), 'row')} of the layer {chosen.name}"
 
 
 def _layer(layers: dict[str, Layer], name: str, subject: str) -> Layer:
     if name not in layers:
-        flag = {"zones": "--zones", "unexplained": "--permits"}.get(name)
+        flag = _NEEDS.get(name)
         remedy = f"run compare with {flag}" if flag else f"choose one of {', '.join(layers)}"
         raise SettingsError(subject, f"this result has no layer {name}", remedy)
     return layers[name]

@@ -1,15 +1,15 @@
-"""The layers as a styled GeoPackage, as GeoJSON and as CSV."""
+"""The layers as a styled GeoPackage, as GeoJSON and as a shapefile."""
 
-import csv
 import io
 import shutil
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import MISSING, fields
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import pyogrio.raw
@@ -22,12 +22,18 @@ from terradiff.geo.grid import Grid
 from terradiff.geo.layers import literal_path, read_features
 from terradiff.geo.projection import transform_all
 from terradiff.geo.quiet import ignoring_warnings
-from terradiff.render.layers import Layer, points_in
+from terradiff.render.layers import Layer
 from terradiff.result.features import Feature, Zone
 from terradiff.storage.files import atomic_path, write_bytes
 from terradiff.storage.journal import damaged_result
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_SHORT_NAMES = {
+    "observed_fraction": "observed",
+    "unexplained_m2": "unexpl_m2",
+    "permitted_m2": "permit_m2",
+    "permit_list": "permit_lst",
+}
+"""Those that would lose their meaning if they were only cut to a shapefile's length."""
 
 F = TypeVar("F", bound=Feature)
 
@@ -84,20 +90,19 @@ def write_geojson(path: Path, layer: Layer) -> None:
     write_bytes(path, content.getvalue())
 
 
-def write_csv(path: Path, layer: Layer) -> None:
-    """The attributes, and a point inside each polygon."""
-    columns = {name: column.values for name, column in layer.columns().items()}
-    columns |= points_in([each.geometry for each in layer.features], layer.result.grid)
-    # Excel takes a file for UTF-8 only if it starts with a byte order mark.
-    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
-        table = csv.writer(file)
-        table.writerow(map(_inert, columns))
-        table.writerows(zip(*(map(_inert, values) for values in columns.values()), strict=True))
-
-
-def _inert(value: object) -> object:
-    """Keep a spreadsheet from running a user's text as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
+def write_shapefile(path: Path, layer: Layer) -> None:
+    """In a ZIP archive, with its style. The format cuts names to 10 bytes, and text to 254."""
+    with atomic_path(path) as scratch, TemporaryDirectory() as folder:
+        draft = Path(folder, f"{layer.name}.shp")
+        try:
+            with ignoring_warnings():
+                _write_layer(draft, layer, _SHORT_NAMES, driver="ESRI Shapefile", encoding="UTF-8")
+        except (DataSourceError, DataLayerError) as error:
+            raise OSError(INCOMPLETE) from error
+        draft.with_suffix(".qml").write_text(qgis_style(layer.name), "utf-8")
+        with ZipFile(scratch, "w", ZIP_DEFLATED) as archive:
+            for file in sorted(draft.parent.iterdir()):
+                archive.write(file, file.name)
 
 
 def _verify(path: Path, layers: Sequence[Layer]) -> None:
@@ -109,7 +114,9 @@ def _verify(path: Path, layers: Sequence[Layer]) -> None:
                 raise OSError(INCOMPLETE)
 
 
-def _write_layer(target: Path | io.BytesIO, layer: Layer, **options: Any) -> None:
+def _write_layer(
+    target: Path | io.BytesIO, layer: Layer, renamed: Mapping[str, str] = {}, **options: Any
+) -> None:
     grid = layer.result.grid
     arrays = {name: column.array() for name, column in layer.columns().items()}
     geometries = transform_all([each.geometry for each in layer.features], grid.to_gis)
@@ -118,7 +125,7 @@ def _write_layer(target: Path | io.BytesIO, layer: Layer, **options: Any) -> Non
             target,
             shapely.to_wkb(geometries),
             [array.data for array in arrays.values()],
-            list(arrays),
+            [renamed.get(name, name) for name in arrays],
             field_mask=list(map(np.ma.getmaskarray, arrays.values())),
             layer=layer.name,
             geometry_type="MultiPolygon" if issubclass(layer.record, Zone) else "Polygon",

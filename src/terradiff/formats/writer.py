@@ -12,10 +12,12 @@ from terradiff.formats import rasters, vectors
 from terradiff.formats.assessment import write_assessment
 from terradiff.formats.folder import OutputFolder, open_output
 from terradiff.formats.images import reopen_scene
+from terradiff.formats.outcomes import Visit, record_visits
+from terradiff.formats.spreadsheets import write_csv
 from terradiff.geo.grid import Grid
 from terradiff.imagery.scene import Scene
 from terradiff.progress import Progress, silent
-from terradiff.render.layers import layers_of, unexplained_layer
+from terradiff.render.layers import layers_of, lists_of
 from terradiff.render.overview import draw_overview, panel_side
 from terradiff.render.report import write_report
 from terradiff.result.provenance import Provenance
@@ -24,7 +26,8 @@ from terradiff.result.summary import summarise
 from terradiff.storage.files import write_bytes, write_json
 
 CONFIDENCE, GEOPACKAGE, OVERVIEW = "confidence.tif", "changes.gpkg", "overview.png"
-REPORT, SUMMARY, UNEXPLAINED = "report.html", "summary.json", "unexplained.csv"
+REPORT, SUMMARY = "report.html", "summary.json"
+UNEXPLAINED, REMOVED = "unexplained.csv", "removed.csv"
 
 
 def file_names(
@@ -41,7 +44,7 @@ def file_names(
     layers += ["roads"] if provenance.maps_roads else []
     formats = [*(["geojson"] if geojson else []), *(["csv"] if csv else [])]
     tables = [f"{layer}.{suffix}" for suffix in formats for layer in layers]
-    tables += [UNEXPLAINED] if provenance.permits else []
+    tables += [UNEXPLAINED, REMOVED] if provenance.permits else []
     return rasters.mask_name(grid), CONFIDENCE, GEOPACKAGE, *tables, OVERVIEW, REPORT, SUMMARY
 
 
@@ -50,6 +53,7 @@ def write_result(
 ) -> tuple[Path, ...]:
     """Write the files that the folder lacks, each whole or not at all."""
     layers = {layer.name: layer for layer in layers_of(result)}
+    tables = layers | {layer.name: layer for layer in lists_of(result)}
     preview = result.preview or scene.preview(panel_side(result.grid.shape))
     with ThreadPoolExecutor(1) as aside:
         overview = aside.submit(_overview_png, result, preview)
@@ -58,8 +62,7 @@ def write_result(
             CONFIDENCE: lambda path: rasters.write_confidence(path, result),
             GEOPACKAGE: lambda path: vectors.write_geopackage(path, list(layers.values())),
             ".geojson": lambda path: vectors.write_geojson(path, layers[path.stem]),
-            ".csv": lambda path: vectors.write_csv(path, layers[path.stem]),
-            UNEXPLAINED: lambda path: vectors.write_csv(path, unexplained_layer(result)),
+            ".csv": lambda path: write_csv(path, tables[path.stem]),
             OVERVIEW: lambda path: write_bytes(path, overview.result()),
             REPORT: lambda path: write_report(path, result, scene),
             SUMMARY: lambda path: write_json(path, summarise(result)),
@@ -81,6 +84,10 @@ def save_result(result: Result, out: Path, overwrite: bool, geojson: bool, csv: 
     ):
         if result.assessment:
             write_assessment(folder.path, result, result.assessment)
+        closed = (zone for zone in result.zones if zone.outcome)
+        record_visits(
+            out, result, {each.name: Visit(each.outcome, each.visited) for each in closed}
+        )
         return replace(result, files=write_result(result, scene, folder))
 
 

@@ -1,23 +1,35 @@
 """The layers of a vector file, a folder or an archive, with their fields' true values."""
 
+import re
+import tarfile
+import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyogrio
 import pyogrio.raw
 import shapely
 from numpy.typing import NDArray
+from pyogrio import errors
 from pyogrio.util import vsi_path
 from rasterio.crs import CRS
+from rasterio.errors import CRSError
 
-from terradiff.tabular.text import encoding_of
+from terradiff.errors import DatasetError, ImageError
+from terradiff.geo.quiet import ignoring_warnings
+from terradiff.notices import Notice
+from terradiff.tabular.tables import Headings, Table, cell_text, read_table, table_in
+from terradiff.tabular.text import encoding_of, read_bytes, suffix_of
 
 _SUFFIXES = (".shp", ".gpkg", ".geojson", ".kml", ".gdb", ".fgb", ".gml", ".tab")
 _ARCHIVES = {"vsizip": (".zip", ".kmz", ".shz"), "vsitar": (".tar", ".tar.gz", ".tgz")}
+_JSON_SUFFIXES = (".json", ".geojson")
+_HAS_MORE = re.compile(rb'"exceededTransferLimit"\s*:\s*true')
 _UNDECLARED = "ISO-8859-1"
 """What pyogrio reports for a shapefile that names no encoding. It keeps every byte."""
 
@@ -25,26 +37,36 @@ _UNDECLARED = "ISO-8859-1"
 @dataclass(frozen=True)
 class FileLayer:
     name: str
-    geometry_type: str
+    geometry_type: str | None
     dataset: str
     """As GDAL is given it."""
     index: int
 
     @property
     def is_kml_folder(self) -> bool:
-        return self.dataset.lower().endswith(".kml")
+        return suffix_of(Path(self.dataset)) == ".kml"
 
     def first_geometries(self) -> NDArray[np.object_]:
         """Enough of them to tell whether the layer holds polygons."""
-        mixed = self.geometry_type.startswith(("Unknown", "GeometryCollection"))
+        mixed = str(self.geometry_type).startswith(("Unknown", "GeometryCollection"))
         most = None if mixed else 1000
         return read_features(self.dataset, self.index, columns=[], max_features=most)[1]
 
 
-def read_features(
-    dataset: str, layer: str | int, **options: Any
-) -> tuple[CRS | None, NDArray[np.object_], dict[str, NDArray[Any]]]:
-    """A layer's CRS, its geometries, and each field's values."""
+class Features(NamedTuple):
+    crs: CRS | None
+    geometries: NDArray[np.object_]
+    fields: dict[str, NDArray[Any]]
+
+
+def read_features(dataset: str, layer: str | int, **options: Any) -> Features:
+    return read_noting(dataset, layer, None, **options)[0]
+
+
+def read_noting(
+    dataset: str, layer: str | int, encoding: str | None, **options: Any
+) -> tuple[Features, list[Notice]]:
+    """A layer, and a notice if the encoding of its text had to be guessed."""
     read = partial(pyogrio.raw.read, dataset, layer=layer, force_2d=True, return_fids=True)
     meta, ids, wkb, columns = read(**options)
     fields = dict(zip(map(str, meta["fields"]), columns, strict=True))
@@ -55,20 +77,61 @@ def read_features(
             _, own_ids, _, (exact,) = read(columns=[name], read_geometry=False, where=filled)
             by_id = dict(zip(own_ids.tolist(), exact.tolist(), strict=True))
             fields[name] = np.array([by_id.get(each) for each in ids.tolist()], object)
+    notices: list[Notice] = []
     if meta["encoding"] == _UNDECLARED:
-        fields = _recoded(fields, dataset)
+        fields, notices = _recoded(fields, Path(dataset), encoding)
     crs = CRS.from_user_input(meta["crs"]) if meta["crs"] else None
-    return crs, shapely.from_wkb(wkb, on_invalid="fix"), fields
+    return Features(crs, shapely.from_wkb(wkb, on_invalid="fix"), fields), notices
 
 
-def list_layers(path: Path) -> list[FileLayer]:
-    """The layers that have geometry. Two of one name are told apart by their files."""
-    found = [
-        (member, FileLayer(str(name), kind, dataset, index))
-        for member, dataset in _datasets(path.absolute())
-        for index, (name, kind) in enumerate(pyogrio.list_layers(dataset))
-        if kind is not None
-    ]
+def read_table_or_layer(path: Path, *needed: Headings, encoding: str | None = None) -> Table:
+    """As `read_table`, which a vector file's attributes can stand for."""
+    is_layer = suffix_of(path) in (*_SUFFIXES, *_JSON_SUFFIXES, ".dbf")
+    if not (is_layer or _archive_system(path) or path.is_dir()):
+        return read_table(path, *needed, encoding=encoding)
+    sheets, notices = {}, []
+    with reading_vectors(path):
+        for layer in list_layers(path, tables=True):
+            features, own = read_noting(layer.dataset, layer.index, encoding, read_geometry=False)
+            columns = (map(cell_text, each.tolist()) for each in features.fields.values())
+            sheets[layer.name] = [list(features.fields), *map(list, zip(*columns, strict=True))]
+            notices += own
+    return table_in(sheets, path, needed, notices)
+
+
+@contextmanager
+def reading_vectors(path: Path) -> Iterator[None]:
+    """Tell the user of what the libraries raise about this file."""
+    if not path.exists():
+        raise ImageError(path, "there is no such file", "check the path")
+    of_gdal = errors.DataSourceError, errors.DataLayerError, CRSError
+    of_archives = zipfile.BadZipFile, tarfile.TarError, EOFError, KeyError
+    try:
+        with ignoring_warnings():
+            yield
+    except UnicodeDecodeError as error:
+        cause = "its text is not in the encoding that it names"
+        raise ImageError(path, cause, "save it again as UTF-8") from error
+    except (*of_gdal, *of_archives, shapely.errors.ShapelyError, OSError, ValueError) as error:
+        raise not_vectors(path) from error
+
+
+def not_vectors(path: Path) -> ImageError:
+    return ImageError(
+        path,
+        "is not a vector file that can be read",
+        "give a GeoPackage, a GeoJSON file, or a shapefile with its .shx and .dbf",
+    )
+
+
+def list_layers(path: Path, tables: bool = False) -> list[FileLayer]:
+    """Those with geometry, or with ``tables`` all. Two of one name go by their files too."""
+    found = []
+    for member, dataset in _datasets(path.absolute()):
+        _require_whole(path, member)
+        for index, (name, kind) in enumerate(pyogrio.list_layers(dataset)):
+            if tables or kind is not None:
+                found.append((member, FileLayer(str(name), kind, dataset, index)))
     names = [layer.name for _, layer in found]
     return [
         replace(layer, name=f"{member}/{layer.name}")
@@ -83,33 +146,71 @@ def literal_path(path: Path) -> str:
     return str(path) if vsi_path(path) == str(path) else f"/vsisubfile/0,{path.absolute()}"
 
 
+def _archive_system(path: Path) -> str | None:
+    name = path.name.lower()
+    return next((each for each, ends in _ARCHIVES.items() if name.endswith(ends)), None)
+
+
+def _require_whole(path: Path, member: str) -> None:
+    """An ArcGIS server sends one page of a layer, and says so only in a key that GDAL skips."""
+    if suffix_of(path / member) not in _JSON_SUFFIXES:
+        return
+    if (system := _archive_system(path)) == "vsizip":
+        with zipfile.ZipFile(path) as archive:
+            content = archive.read(member)
+    elif system:
+        with tarfile.open(path) as tar:
+            files = (tar.extractfile(each) for each in tar if Path(each.name) == Path(member))
+            content = b"".join(file.read() for file in files if file)
+    else:
+        content = read_bytes(path / member)
+    if _HAS_MORE.search(content):
+        raise DatasetError(
+            path,
+            "is only the first page of a download, as it says exceededTransferLimit",
+            "use the portal's download of the whole layer, or save the layer from a GIS",
+        )
+
+
 def _datasets(path: Path) -> Iterator[tuple[str, str]]:
     """Each vector file's name within the folder or archive, and its name for GDAL."""
-    name = path.name.lower()
-    system = next((each for each, ends in _ARCHIVES.items() if name.endswith(ends)), None)
-    if system is None and (path.is_file() or name.endswith(".gdb")):
-        yield "", literal_path(path)
+    system, suffix = _archive_system(path), path.suffix.lower()
+    if system is None and (path.is_file() or suffix == ".gdb"):
+        yield "", f"/vsigzip/{path}" if suffix == ".gz" else literal_path(path)
         return
-    root = f"/{system}/{{{path}}}" if system else path.as_posix()
-    listed = (each.removeprefix(root).strip("/") for each in pyogrio.vsi_listtree(root))
+    root = f"/{system}/{{{path}}}"
     # A zip need not list its folders, and a geodatabase is one.
-    members = {part for each in map(PurePosixPath, listed) for part in (each, *each.parents)}
+    listed = map(PurePosixPath, _members(path))
+    members = {part for each in listed for part in (each, *each.parents)}
     for member in sorted(members):
         if member.suffix.lower() in _SUFFIXES and not member.name.startswith("."):
             yield str(member), f"{root}/{member}" if system else literal_path(path / member)
 
 
-def _recoded(fields: dict[str, NDArray[Any]], name: str) -> dict[str, NDArray[Any]]:
+def _members(path: Path) -> list[str]:
+    """GDAL takes an archive of one file for that file, and so cannot list it."""
+    if (system := _archive_system(path)) == "vsizip":
+        with zipfile.ZipFile(path) as archive:
+            return [name.replace("\\", "/") for name in archive.namelist()]
+    if system:
+        with tarfile.open(path) as tar:
+            return tar.getnames()
+    return [each.relative_to(path).as_posix() for each in path.rglob("*")]
+
+
+def _recoded(
+    fields: dict[str, NDArray[Any]], source: Path, encoding: str | None
+) -> tuple[dict[str, NDArray[Any]], list[Notice]]:
     """All the text is judged at once, as one value is too short to tell its encoding by."""
     cells = (value for values in fields.values() if values.dtype == object for value in values)
     texts = {each: each.encode(_UNDECLARED) for each in (*fields, *cells) if isinstance(each, str)}
     if all(map(str.isascii, texts)):
-        return fields
-    encoding = encoding_of(b"\n".join(texts.values()), name)
+        return fields, []
+    encoding, notices = encoding_of(b"\n".join(texts.values()), source, encoding)
     true = {text: content.decode(encoding) for text, content in texts.items()}
     return {
         true[field]: np.array([true.get(each, each) for each in values], object)
         if values.dtype == object
         else values
         for field, values in fields.items()
-    }
+    }, notices

@@ -1,6 +1,7 @@
 """Polygons from a vector file, in the grid's coordinates."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,18 +10,22 @@ import numpy as np
 import shapely
 from affine import Affine
 from numpy.typing import NDArray
-from pyogrio import errors
 from rasterio.crs import CRS
 from rasterio.features import geometry_mask
 
 from terradiff.arrays import Flags
 from terradiff.errors import ImageError
 from terradiff.geo.grid import Grid
-from terradiff.geo.layers import FileLayer, list_layers, read_features
+from terradiff.geo.layers import FileLayer, list_layers, not_vectors, read_noting, reading_vectors
 from terradiff.geo.projection import LONLAT, could_be_lonlat, projection
 from terradiff.geo.quiet import ignoring_warnings
+from terradiff.notices import Notice
+from terradiff.tabular.tables import TABLE_SUFFIXES, read_table
+from terradiff.tabular.text import suffix_of
 
 _COLLECTION = shapely.GeometryType.GEOMETRYCOLLECTION
+_OUTLINE = ("WKT", "the_geom", "geometry", "geom", "shape")
+"""The headings under which a table holds its outlines, as well-known text."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ class Polygons:
     layer: str | None = None
     """None for an empty file, and for several folders of a KML file."""
     crs_assumed: bool = False
+    notices: Sequence[Notice] = ()
 
     def sha256(self) -> str:
         """Of the features: a shapefile is many files, and a GIS rewrites what it opens."""
@@ -49,6 +55,7 @@ def read_polygons(
     layer: str | None = None,
     layer_flag: str | None = None,
     lines: bool = False,
+    encoding: str | None = None,
 ) -> Polygons:
     """Read the polygon layer of a vector file, or of a folder or an archive that holds one.
 
@@ -62,13 +69,15 @@ def read_polygons(
             "cannot be placed on images that have no georeference",
             "leave it out, or give the images world files",
         )
-    own_crs, polygons = _read(path, layer, layer_flag, 1 if lines else 2)
+    own_crs, polygons = _read(path, layer, layer_flag, 1 if lines else 2, encoding)
     crs_assumed = own_crs is None
     if own_crs is None:
         points = shapely.get_coordinates(polygons.geometries)
         on_globe = crs.is_projected or crs.is_geographic
         own_crs = LONLAT if on_globe and could_be_lonlat(points) else crs
     geometries = polygons.geometries
+    if not (np.abs(shapely.get_coordinates(geometries)) < 1e9).all():
+        raise ImageError(path, "has coordinates that are of no place", "repair it in a GIS")
     if own_crs != crs:
         # Long straight edges curve in another projection.
         longest = np.maximum(
@@ -111,27 +120,29 @@ class Region:
 
 
 def _read(
-    path: Path, name: str | None, flag: str | None, dimensions: int
+    path: Path, name: str | None, flag: str | None, dimensions: int, encoding: str | None
 ) -> tuple[CRS | None, Polygons]:
-    if not path.exists():
-        raise ImageError(path, "there is no such file", "check the path")
-    try:
-        with ignoring_warnings():
-            return _joined(_choose(path, list_layers(path), name, flag, dimensions), dimensions)
-    except (errors.DataSourceError, errors.DataLayerError, errors.CRSError, OSError) as error:
-        raise _not_vectors(path) from error
-    except UnicodeDecodeError as error:
-        raise ImageError(
-            path, "its text is not in the encoding that it names", "save it again as UTF-8"
-        ) from error
+    with reading_vectors(path):
+        # GDAL knows a CSV file's .prj and .csvt, but finds outlines only under the heading WKT.
+        suffix = suffix_of(path)
+        layers = list_layers(path) if suffix == ".csv" or suffix not in TABLE_SUFFIXES else []
+        if not layers and suffix in TABLE_SUFFIXES:
+            return None, _from_table(path, dimensions, encoding)
+        return _joined(_choose(path, layers, name, flag, dimensions), dimensions, encoding)
 
 
-def _not_vectors(path: Path) -> ImageError:
-    return ImageError(
-        path,
-        "is not a vector file that can be read",
-        "give a GeoPackage, a GeoJSON file, or a shapefile with its .shx and .dbf",
-    )
+def _from_table(path: Path, dimensions: int, encoding: str | None) -> Polygons:
+    table = read_table(path, _OUTLINE, encoding=encoding)
+    column = table.columns(_OUTLINE)[0]
+    cells = np.array([row.texts for row in table.rows], object).reshape(-1, len(table.headings))
+    outlines = shapely.force_2d(shapely.from_wkt(cells[:, column], on_invalid="ignore"))
+    for row, outline in zip(table.rows, outlines, strict=True):
+        if outline is None and row.texts[column]:
+            remedy = "export the layer as a GeoPackage, since a workbook cuts long text short"
+            raise ImageError(row.place, "its outline is not well-known text", remedy)
+    keep = _span(outlines, dimensions)
+    fields = {name: cells[keep, at] for at, name in enumerate(table.headings) if at != column}
+    return Polygons(outlines[keep], fields, notices=table.notices)
 
 
 def _choose(
@@ -139,7 +150,7 @@ def _choose(
 ) -> list[FileLayer]:
     """One layer, or the folders of a KML file. None if the file is empty."""
     if not layers:
-        raise _not_vectors(path)
+        raise not_vectors(path)
     if name is not None:
         names = ", ".join(layer.name for layer in layers)
         layers = [layer for layer in layers if layer.name.casefold() == name.casefold()]
@@ -158,11 +169,13 @@ def _choose(
     return chosen
 
 
-def _joined(layers: list[FileLayer], dimensions: int) -> tuple[CRS | None, Polygons]:
+def _joined(
+    layers: list[FileLayer], dimensions: int, encoding: str | None
+) -> tuple[CRS | None, Polygons]:
     if not layers:
         return None, Polygons(np.empty(0, object), {})
-    contents = (read_features(layer.dataset, layer.index) for layer in layers)
-    systems, shapes, tables = zip(*contents, strict=True)
+    contents = [read_noting(layer.dataset, layer.index, encoding) for layer in layers]
+    systems, shapes, tables = zip(*(features for features, _ in contents), strict=True)
     geometries = np.concatenate(shapes)
     # A KML placemark often holds a point for its label beside its polygon.
     for index in np.flatnonzero(shapely.get_type_id(geometries) == _COLLECTION):
@@ -176,7 +189,7 @@ def _joined(layers: list[FileLayer], dimensions: int) -> tuple[CRS | None, Polyg
         for field in dict.fromkeys(field for table in tables for field in table)
     }
     name = layers[0].name if len(layers) == 1 else None
-    return systems[0], Polygons(geometries[keep], attributes, name)
+    return systems[0], Polygons(geometries[keep], attributes, name, notices=contents[0][1])
 
 
 def _span(geometries: NDArray[np.object_], dimensions: int) -> Flags:

@@ -4,19 +4,31 @@ from collections.abc import Iterable, Sequence
 
 MOST_CHARACTERS = 200
 
+METRES = {"m": 1.0, "ft": 0.3048}
+"""In each of the units in which a result can be told."""
 
-def format_area(square_metres: float) -> str:
+_AREAS = {"m": ("m²", "km²", 1e6), "ft": ("sq ft", "sq mi", 5280**2)}
+_LENGTHS = {"m": ("m", "km", 1000), "ft": ("ft", "mi", 5280)}
+
+
+def format_area(square_metres: float, units: str = "m") -> str:
     """To three significant figures at most, which is more than an outline can support."""
-    rounded = float(f"{square_metres:.3g}")
-    if rounded >= 1e6:
-        return f"{rounded / 1e6:,g} km²"
-    return f"{rounded:,.0f} m²" if rounded >= 1 else f"{rounded:g} m²"
+    area, (small, large, ratio) = square_metres / METRES[units] ** 2, _AREAS[units]
+    if (rounded := _rounded(area)) >= ratio:
+        return f"{_rounded(area / ratio):,g} {large}"
+    return f"{rounded:,.0f} {small}" if rounded >= 1 else f"{rounded:g} {small}"
 
 
-def format_length(metres: float) -> str:
+def format_length(metres: float, units: str = "m") -> str:
     """To three significant figures at most."""
-    rounded = float(f"{metres:.3g}")
-    return f"{rounded / 1000:,g} km" if rounded >= 1000 else f"{rounded:g} m"
+    length, (small, large, ratio) = metres / METRES[units], _LENGTHS[units]
+    if (rounded := _rounded(length)) >= ratio:
+        return f"{_rounded(length / ratio):,g} {large}"
+    return f"{rounded:,g} {small}"
+
+
+def _rounded(number: float) -> float:
+    return float(f"{number:.3g}")
 
 
 def format_share(share: float) -> str:
@@ -45,10 +57,10 @@ def listed(phrases: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 
 
-def some_of(names: Iterable[object], most: int = 5) -> str:
+def some_of(names: Iterable[object], most: int = 5, between: str = ", ") -> str:
     """The first few names, and how many more there are."""
     every = list(map(str, names))
-    shown, hidden = ", ".join(every[:most]), len(every) - most
+    shown, hidden = between.join(every[:most]), len(every) - most
     return f"{shown} and {hidden:,} more" if hidden > 0 else shown
 
 

@@ -38,10 +38,15 @@ def share_out(zones: Sequence[Zone], changes: Sequence[Change]) -> list[dict[int
     """For each change, its shares by the zones' indices. The zone that it belongs to is first."""
     shapes = np.array([zone.geometry for zone in zones], object)
     polygons = np.array([change.geometry for change in changes], object)
-    ones, hit = shapely.STRtree(shapes).query(polygons, predicate="intersects")
-    outlines = shapely.intersection(polygons[ones], shapes[hit])
-    of_change = np.round(shapely.area(outlines) / shapely.area(polygons[ones]), 6)
-    of_zone = shapely.area(outlines) / shapely.area(shapes[hit])
+    # A query indexes the edges of what it is asked about, and a ward or a street has very many.
+    tree = shapely.STRtree(polygons)
+    hit, ones = tree.query(shapes, predicate="intersects")
+    holding, held = tree.query(shapes, predicate="contains")
+    cut = ~np.isin(hit * len(polygons) + ones, holding * len(polygons) + held)
+    outlines = shapely.intersection(polygons[ones], shapes[hit], out=polygons[ones], where=cut)
+    areas = shapely.area(outlines)
+    of_change = np.round(areas / shapely.area(polygons)[ones], 6)
+    of_zone = areas / shapely.area(shapes)[hit]
     pieces = defaultdict(list)
     for link in np.lexsort((hit, -of_change)):
         if of_change[link] > 0:
@@ -89,6 +94,6 @@ def _is_sliver(piece: _Piece, change: Change) -> bool:
     width_m = SLIVER_M if max(piece.of_change, piece.of_zone) >= LARGE_SHARE else ROOM_M
     if piece.of_change * change.area_m2 < width_m**2:
         return True
-    units_per_metre = (change.geometry.area / change.area_m2) ** 0.5
+    units_per_metre = (piece.outline.area / (piece.of_change * change.area_m2)) ** 0.5
     # The margin keeps rounding from deciding about a piece of just that width.
     return piece.outline.buffer(-0.501 * width_m * units_per_metre, quad_segs=2).is_empty

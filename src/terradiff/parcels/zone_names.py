@@ -1,7 +1,7 @@
 """Which field of a layer names its zones."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,10 @@ def field_named(name: str, columns: Collection[str], path: Path, flag: str) -> s
 def name_field(polygons: Polygons, path: Path, asked: str | None) -> str | None:
     """The field that was asked for, or the likeliest one that tells most of the zones apart."""
     if asked is not None:
-        return field_named(asked, polygons.attributes, path, "--zone-field")
+        parts = _parts(asked, polygons)
+        return "+".join(
+            field_named(each, polygons.attributes, path, "--zone-field") for each in parts
+        )
     keys = {field: re.sub(r"[\W_]", "", field.casefold()) for field in polygons.attributes}
     likely = (
         field
@@ -49,8 +52,22 @@ def name_field(polygons: Polygons, path: Path, asked: str | None) -> str | None:
 
 def zone_names(polygons: Polygons, field: str | None) -> list[str]:
     """A name for each polygon. One with no value in ``field`` is named by its place in the file."""
-    values = [None] * len(polygons.geometries) if field is None else polygons.attributes[field]
-    return [_text(value) or f"Zone {number}" for number, value in enumerate(values, start=1)]
+    columns = (
+        [map(_text, polygons.attributes[each]) for each in _parts(field, polygons)] if field else []
+    )
+    names = (
+        map(joined_key, zip(*columns, strict=True)) if field else [""] * len(polygons.geometries)
+    )
+    return [name or f"Zone {number}" for number, name in enumerate(names, start=1)]
+
+
+def joined_key(parts: Iterable[str]) -> str:
+    """A key that is made of several columns, such as a section and a number."""
+    return "-".join(filter(None, parts))
+
+
+def _parts(field: str, polygons: Polygons) -> list[str]:
+    return [field] if field in polygons.attributes else list(map(str.strip, field.split("+")))
 
 
 def _tells_apart(values: NDArray[Any]) -> bool:

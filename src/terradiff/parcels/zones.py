@@ -18,10 +18,12 @@ from terradiff.options import Options
 from terradiff.parcels.kept import kept_columns
 from terradiff.parcels.permits import Permits, count_permits
 from terradiff.parcels.shares import Share, share_out
+from terradiff.parcels.stacks import stacks_of
 from terradiff.parcels.zone_names import name_field, zone_names
 from terradiff.result.account import zone_account
 from terradiff.result.band import NOT_OBSERVED, Band
 from terradiff.result.features import DIRECTIONS, Change, Zone, ZonePeriod, counted, totals
+from terradiff.result.leads import judge
 from terradiff.result.periods import by_period
 
 _NO_CHANGE = totals(())
@@ -30,7 +32,7 @@ _NO_CHANGE = totals(())
 def zones_of(
     polygons: Polygons | None, options: Options, grid: Grid, dates: Sequence[str | None]
 ) -> tuple[list[Zone], Permits | None]:
-    """The file's polygons that reach into the scene, with their kept fields and their permits."""
+    """The pieces of ground that reach into the scene, with their kept fields and their permits."""
     if polygons is None:
         return [], None
     path = Path(str(options.zones))
@@ -44,15 +46,18 @@ def zones_of(
     permits = None
     if options.permits is not None:
         permits = count_permits(options, field, names, {names[index] for index in inside}, dates)
-    zones = [
-        Zone(
-            name=names[index],
-            geometry=polygons.geometries[index],
-            kept={name: column[index] for name, column in kept.items()},
-            permits=None if permits is None else permits.counts[names[index]],
+    zones = []
+    for stack in stacks_of(polygons.geometries[inside], abs(grid.transform.a) / grid.resolution):
+        first, *_ = members = inside[stack].tolist()
+        name, *others = own = list(dict.fromkeys(names[index] for index in members))
+        zone = Zone(
+            name=name,
+            stacked=", ".join(others) or None,
+            geometry=polygons.geometries[first],
+            kept={field: column[first] for field, column in kept.items()},
+            **(permits.of(own) if permits else {}),
         )
-        for index in inside.tolist()
-    ]
+        zones.append(zone)
     return zones, permits
 
 
@@ -81,7 +86,7 @@ def _areas_within(shapes: NDArray[np.object_], grounds: NDArray[np.object_]) -> 
 
 
 def tally_zones(
-    zones: Sequence[Zone], changes: Sequence[Change], classes: Sequence[str]
+    zones: Sequence[Zone], changes: Sequence[Change], classes: Sequence[str], units: str = "m"
 ) -> tuple[tuple[Zone, ...], tuple[Change, ...]]:
     """The zones with their totals, and the changes with their zones and those zones' fields."""
     if not zones:
@@ -94,12 +99,12 @@ def tally_zones(
         home = zones[next(iter(shares))] if shares else None
         name, kept = (home.name, home.kept) if home else (None, nowhere)
         placed.append(replace(change, zone=name, kept=kept))
-    tallied = (_tallied(zone, members[index], classes) for index, zone in enumerate(zones))
+    tallied = (_tallied(zone, members.get(at, ()), classes, units) for at, zone in enumerate(zones))
     return tuple(tallied), tuple(placed)
 
 
 def zones_by_period(
-    zones: Sequence[Zone], changes: Sequence[Change], classes: Sequence[str]
+    zones: Sequence[Zone], changes: Sequence[Change], classes: Sequence[str], units: str = "m"
 ) -> list[ZonePeriod]:
     """Each zone that has a change in a period of a timeline, with that period's totals."""
     # A zone that holds only a sliver still has a say in how a change is shared.
@@ -111,20 +116,21 @@ def zones_by_period(
             **{each.name: getattr(zone, each.name) for each in fields(zone)}, **period._asdict()
         )
         for period, own in by_period(changes).items()
-        for zone in tally_zones(changed, own, classes)[0]
+        for zone in tally_zones(changed, own, classes, units)[0]
         if zone.built_m2 or zone.removed_m2
     ]
 
 
-def _tallied(zone: Zone, shares: Sequence[Share], classes: Sequence[str]) -> Zone:
+def _tallied(zone: Zone, shares: Sequence[Share], classes: Sequence[str], units: str) -> Zone:
     own = [share.part for share in shares if share.counts]
     others = [share.part for share in shares if not share.counts]
     sums = totals(counted(own + others, classes)) if shares else _NO_CHANGE
     numbers = totals(counted(own, classes)) if others else sums
-    unexplained = 0.0 if zone.permits else sums["built_m2"]
+    unexplained, reason = judge(zone, sums["built_m2"], numbers["built"])
     return replace(
         zone,
-        account=zone_account(own, others, zone.observed_fraction, classes),
+        account=zone_account(own, others, zone.observed_fraction, classes, units),
         **sums | {direction: numbers[direction] for direction in DIRECTIONS},
-        unexplained_m2=None if zone.permits is None else unexplained,
+        unexplained_m2=unexplained,
+        reason=reason,
     )

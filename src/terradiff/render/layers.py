@@ -10,8 +10,8 @@ import shapely
 from terradiff.geo.grid import Grid
 from terradiff.geo.projection import LONLAT, projection
 from terradiff.parcels.zones import zones_by_period
+from terradiff.result import leads
 from terradiff.result.features import Change, CheckedArea, Feature, Road, Site, Zone, ZonePeriod
-from terradiff.result.leads import unexplained
 from terradiff.result.result import Result
 
 _DTYPES: dict[object, Any] = {
@@ -46,10 +46,13 @@ class Layer(NamedTuple):
     def columns(self) -> dict[str, Column]:
         """The record's own, and then any that were kept from the zones' file."""
         columns, hints = {}, get_type_hints(self.record)
-        for name, attribute in self.record.columns(self.result.parts).items():
+        usual = self.record.columns(self.result.parts)
+        for name, attribute in self.record.columns().items():
             # The first type of a union, or the first value of a literal.
             kind = (*get_args(hints[attribute]), hints[attribute])[0]
-            columns[name] = Column(kind, [getattr(each, attribute) for each in self.features])
+            values = [getattr(each, attribute) for each in self.features]
+            if name in usual or any(each is not None for each in values):
+                columns[name] = Column(kind, values)
         for name in self.result.kept_fields if issubclass(self.record, Change | Zone) else ():
             known = (type(v) for zone in self.result.zones if (v := zone.kept[name]) is not None)
             values = [each.kept.get(name) for each in self.features]
@@ -70,13 +73,18 @@ def layers_of(result: Result) -> list[Layer]:
     if result.zones:
         layers.append(Layer("zones", Zone, result.zones, result))
     if result.zones and result.provenance.is_timeline:
-        rows = zones_by_period(result.zones, result.changes, result.classes)
+        rows = zones_by_period(
+            result.zones, result.changes, result.classes, result.provenance.units
+        )
         layers.append(Layer("zone_periods", ZonePeriod, rows, result))
     return layers
 
 
-def unexplained_layer(result: Result) -> Layer:
-    return Layer("unexplained", Zone, unexplained(result.zones), result)
+def lists_of(result: Result) -> list[Layer]:
+    """The selections of its zones that someone acts on."""
+    choosers = {"unexplained": leads.unexplained} if result.provenance.permits else {}
+    choosers |= {"removed": leads.removed, "unobserved": leads.unobserved} if result.zones else {}
+    return [Layer(name, Zone, choose(result.zones), result) for name, choose in choosers.items()]
 
 
 def points_in(shapes: Sequence[shapely.Geometry], grid: Grid) -> dict[str, list[float]]:

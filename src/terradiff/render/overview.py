@@ -32,7 +32,7 @@ def draw_overview(result: Result, preview: PairWindow) -> Image.Image:
         site = result.grid.to_pixels([result.sites[0].geometry])
         panels.changes.paste("white", mask=draw_stencil(site, whole, panels.changes.size[::-1], 0))
     page.panels(panels, _titles(result), stacked=side > PANEL)
-    page.scale_bar(width * result.grid.resolution / panels.after.width)
+    page.scale_bar(width * result.grid.resolution / panels.after.width, result.provenance.units)
     page.legend(_legend(result))
     page.paragraph(result.account, BODY, INK)
     if result.provenance.settings["gsd_assumed"]:
@@ -83,12 +83,12 @@ class _Page:
             if stacked or index == len(panels) - 1:
                 self._y += label + panel.height + GAP
 
-    def scale_bar(self, metres_per_pixel: float) -> None:
+    def scale_bar(self, metres_per_pixel: float, units: str) -> None:
         """At the left of the legend's line."""
-        metres = round_length(metres_per_pixel * PANEL / 3)
+        metres = round_length(metres_per_pixel * PANEL / 3, units)
         end, y = MARGIN + round(metres / metres_per_pixel), self._y + SMALL - 3
         self._pen.line([(MARGIN, y - 8), (MARGIN, y), (end, y), (end, y - 8)], FAINT, 2)
-        self._text(end + GAP // 2, format_length(metres), SMALL, FAINT)
+        self._text(end + GAP // 2, format_length(metres, units), SMALL, FAINT)
 
     def legend(self, swatches: Mapping[str, Image.Image]) -> None:
         x = WIDTH - MARGIN

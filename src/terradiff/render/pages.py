@@ -2,14 +2,22 @@
 
 import base64
 import io
+from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from terradiff.language.phrases import count, format_area, format_length, headline, shorten
+from terradiff.language.phrases import (
+    count,
+    format_area,
+    format_length,
+    format_share,
+    headline,
+    shorten,
+)
 
 
-def render_page(package: str, template: str, **values: object) -> str:
+def render_page(package: str, template: str, units: str = "m", **values: object) -> str:
     """Fill a template from the package's ``templates`` folder."""
     templates = Environment(
         loader=PackageLoader(package),
@@ -19,7 +27,12 @@ def render_page(package: str, template: str, **values: object) -> str:
         lstrip_blocks=True,
     )
     templates.filters.update(
-        area=format_area, distance=format_length, headline=headline, count=count, shorten=shorten
+        area=partial(format_area, units=units),
+        distance=partial(format_length, units=units),
+        share=format_share,
+        headline=headline,
+        count=count,
+        shorten=shorten,
     )
     return templates.get_template(template).render(values)
 

@@ -16,6 +16,7 @@ from terradiff.geo.projection import transform_all
 from terradiff.imagery.resample import resize_image
 from terradiff.imagery.scene import Scene
 from terradiff.imagery.series import Series
+from terradiff.language.phrases import METRES
 from terradiff.render.palette import CAPTION_ONLY_COLOUR, DIRECTION_COLOURS
 from terradiff.result.features import Change, Site
 from terradiff.result.result import Result
@@ -68,9 +69,9 @@ class Painter:
         return Panels(*(_hatch(each, pair.observed) for each in (before, after, changes)))
 
 
-def round_length(longest: float) -> float:
-    """For a scale bar: 1, 2 or 5 times a power of ten."""
-    power = 10.0 ** math.floor(math.log10(longest))
+def round_length(longest: float, units: str = "m") -> float:
+    """For a scale bar, in metres: 1, 2 or 5 times a power of ten of the units."""
+    power = METRES[units] * 10.0 ** math.floor(math.log10(longest / METRES[units]))
     return max((step * power for step in (2, 5) if step * power <= longest), default=power)
 
 

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from terradiff.imagery.scene import Scene
-from terradiff.render.heading import period_of, place_of, title_of
+from terradiff.notices import Notice, weighty
+from terradiff.render.heading import files_of, period_of, place_of, title_of
 from terradiff.render.pages import data_uri, render_page
 from terradiff.render.palette import CAPTION_ONLY_COLOUR, DIRECTION_COLOURS
 from terradiff.render.pictures import Painter, round_length, scene_of
+from terradiff.result import leads
 from terradiff.result.features import KINDS, Site
 from terradiff.result.result import Result
 from terradiff.result.summary import summarise
@@ -18,7 +21,7 @@ from terradiff.storage.files import write_text
 # Together these keep the page under 10 MB, even if every picture is as dense as noise.
 MOST_MAPPED_SITES = 16
 MOST_UNMAPPED_SITES = 4
-MOST_ZONES = 200
+MOST_ZONES = MOST_LEADS = 200
 MAP_SIDE = 1024
 CARD_SIDE = 256
 
@@ -48,14 +51,28 @@ class Scale(NamedTuple):
 def write_report(path: Path, result: Result, scene: Scene) -> None:
     painter, shape, provenance = Painter(result), result.grid.shape, result.provenance
     across = shape[1] * result.grid.resolution
-    bar = round_length(across / 4)
+    bar = round_length(across / 4, provenance.units)
     whole = painter.panels(scene.preview(MAP_SIDE), result.grid.box, MAP_SIDE, fill=0.8)
-    zones = sorted(result.zones, key=lambda zone: -(zone.built_m2 + zone.removed_m2))
+    zones = sorted(
+        result.zones, key=lambda zone: (-zone.built_m2 - zone.removed_m2, zone.observed_fraction)
+    )
     changed = sum(zone.built_m2 + zone.removed_m2 > 0 for zone in zones)
     page = render_page(
         "terradiff.render",
         "report.html",
+        provenance.units,
         result=result,
+        files=files_of(provenance),
+        noun="parcel" if provenance.permits else "zone",
+        leads=leads.unexplained(result.zones),
+        removed=leads.removed(result.zones),
+        reason=partial(leads.reason_of, units=provenance.units),
+        most_leads=MOST_LEADS,
+        warnings=[
+            each
+            for each in weighty(provenance.notices)
+            if each.weight == "warning" and not _heads_leads(each, result)
+        ],
         summary=summarise(result),
         title=title_of(provenance),
         place=place_of(provenance),
@@ -69,6 +86,10 @@ def write_report(path: Path, result: Result, scene: Scene) -> None:
         colours=DIRECTION_COLOURS | {"unmapped": CAPTION_ONLY_COLOUR},
     )
     write_text(path, page)
+
+
+def _heads_leads(notice: Notice, result: Result) -> bool:
+    return notice.topic == leads.CUT_SHORT and result.provenance.permits is not None
 
 
 def _cards(result: Result, scene: Scene, painter: Painter) -> Iterator[Card]:

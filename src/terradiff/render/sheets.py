@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from terradiff.render.pages import data_uri, render_page
 from terradiff.render.palette import DIRECTION_COLOURS
 from terradiff.render.pictures import Painter, draw_stencil, scene_of
 from terradiff.result.features import Change, Feature, Site, by_site
+from terradiff.result.leads import reason_of
 from terradiff.result.result import Result
 from terradiff.storage.files import write_text
 
@@ -53,7 +55,9 @@ def write_sheets(path: Path, layer: Layer, scene: Scene, most: int) -> int:
     page = render_page(
         "terradiff.render",
         "sheets.html",
+        result.provenance.units,
         result=result,
+        reason=partial(reason_of, units=result.provenance.units),
         sheets=sheets,
         total=len(ranked),
         of_sites=layer.record is Site,
@@ -72,6 +76,8 @@ def _with_changes(layer: Layer) -> list[tuple[Feature, list[Change]]]:
         return [(site, members[site.id]) for site in result.sites]
     # The shares are worked out among all the zones, also if only some get a sheet.
     parts, wanted = parts_by_zone(result.zones, result.changes), set(layer.features)
+    if layer.name == "unexplained":
+        wanted -= {zone for zone in result.zones if zone.outcome}
     return [(result.zones[at], own) for at, own in parts.items() if result.zones[at] in wanted]
 
 

@@ -35,26 +35,35 @@ KIND_NOUNS: dict[Kind | None, str] = {
 MOST_LISTED = 20
 
 
-def change_sentences(changes: Sequence[Change], classes: Sequence[str], grid: Grid) -> list[str]:
-    sentences = count_sentences(changes, grid) or [nothing_mapped(classes)]
+def change_sentences(
+    changes: Sequence[Change], classes: Sequence[str], grid: Grid, units: str = "m"
+) -> list[str]:
+    sentences = count_sentences(changes, units, grid) or [nothing_mapped(classes)]
     if len(changes) > 1:
         largest = max(change.area_m2 for change in changes)
-        sentences.append(f"The largest covers {format_area(largest)}.")
+        sentences.append(f"The largest covers {format_area(largest, units)}.")
     return sentences
 
 
 def zone_account(
-    changes: Sequence[Change], parts: Sequence[Change], observed: float, classes: Sequence[str]
+    changes: Sequence[Change],
+    parts: Sequence[Change],
+    observed: float,
+    classes: Sequence[str],
+    units: str,
 ) -> str:
     """``parts`` are the zone's shares of changes that are counted in other zones."""
-    if not (changes or parts or observed):
-        return "Not observed."
-    sentences = count_sentences(changes) + period_sentences(counted(changes, classes))
+    coverage = coverage_sentences(observed)
+    if not (changes or parts):
+        if coverage and observed:
+            return f"{coverage[0]} No change was seen in the rest."
+        return nothing_mapped(classes) if observed else "Not observed."
+    sentences = count_sentences(changes, units) + period_sentences(counted(changes, classes))
     for direction in DIRECTIONS:
         if area := sum(part.area_m2 for part in parts if part.direction == direction):
             shared = "as part of a change that is counted in another zone"
-            sentences.append(f"{format_area(area)} was {direction} {shared}.")
-    return " ".join([*(sentences or [nothing_mapped(classes)]), *coverage_sentences(observed)])
+            sentences.append(f"{format_area(area, units)} was {direction} {shared}.")
+    return " ".join(sentences + coverage)
 
 
 def nothing_mapped(classes: Sequence[str]) -> str:
@@ -62,7 +71,7 @@ def nothing_mapped(classes: Sequence[str]) -> str:
     return f"No {' or '.join(map(plural, names))} were built or removed."
 
 
-def count_sentences(changes: Sequence[Change], grid: Grid | None = None) -> list[str]:
+def count_sentences(changes: Sequence[Change], units: str, grid: Grid | None = None) -> list[str]:
     """One for each class, like "41 buildings were built (9,300 m²) and 2 removed (310 m²)"."""
     sentences = []
     for name in sorted({change.class_name for change in changes}):
@@ -73,7 +82,7 @@ def count_sentences(changes: Sequence[Change], grid: Grid | None = None) -> list
                 subject = f"{kinds_phrase(own)} {'was' if len(own) == 1 else 'were'}"
                 if clauses and not any(change.kind for change in members):
                     subject = f"{len(own):,}"
-                area = format_area(sum(change.area_m2 for change in own))
+                area = format_area(sum(change.area_m2 for change in own), units)
                 clauses.append(f"{subject} {direction} ({area})")
         place = "" if grid is None else f", {_place(members, grid)}"
         sentences.append(f"{' and '.join(clauses)}{place}.")
@@ -110,9 +119,9 @@ def road_lengths(roads: Sequence[Road]) -> dict[Direction, float]:
     }
 
 
-def road_sentences(roads: Sequence[Road]) -> list[str]:
+def road_sentences(roads: Sequence[Road], units: str = "m") -> list[str]:
     lengths = road_lengths(roads).items()
-    clauses = [f"{format_length(length)} {direction}" for direction, length in lengths if length]
+    clauses = [f"{format_length(length, units)} {way}" for way, length in lengths if length]
     return [f"Roads: {listed(clauses)}."] if clauses else []
 
 

@@ -27,6 +27,8 @@ EVIDENCE: tuple[Evidence, ...] = get_args(Evidence)
 Status = Literal["unreviewed", "accepted", "rejected", "drawn", "kept", "replaced"]
 """``kept`` was accepted in an earlier run; ``replaced`` lies under a drawn or a kept outline."""
 
+Reason = Literal["no_permit", "other_permit", "larger_than_permit"]
+
 KeptValue = str | int | float | date | None
 
 SITE_MARGIN_M = 4.0
@@ -34,7 +36,7 @@ SITE_MARGIN_M = 4.0
 
 
 def optional(part: str) -> Any:
-    """A field that is a column only in a result that has this one of `Result.parts`."""
+    """A field that is a column only if it is filled, or this is one of `Result.parts`."""
     return field(default=None, metadata={"part": part})
 
 
@@ -66,9 +68,9 @@ class Feature:
         values = {column: getattr(self, name) for column, name in self.columns().items()}
         usual = self.columns(frozenset())
         own = {name: value for name, value in values.items() if name in usual or value is not None}
-        return own | {
+        return {
             name: value.isoformat() if isinstance(value, date) else value
-            for name, value in self.kept.items()
+            for name, value in (own | dict(self.kept)).items()
         }
 
     @property
@@ -160,6 +162,8 @@ class Zone(Feature):
     """One of the user's polygons, with the changes that lie in it."""
 
     name: str
+    stacked: str | None = optional("stacks")
+    """The names of the other parcels on its outline, such as flats."""
     account: str = ""
     built: int = 0
     removed: int = 0
@@ -167,9 +171,17 @@ class Zone(Feature):
     removed_m2: float = 0.0
     observed_fraction: float = 1.0
     permits: int | None = optional("permits")
-    """How many it has in the period."""
+    """How many of its permits count."""
+    permit_list: str | None = optional("permits")
+    """The number, date, kind and status of each that it has, whether that counts or not."""
+    permitted_m2: float | None = optional("floor areas")
+    """What those that count allow, if each states an area."""
     unexplained_m2: float | None = optional("permits")
-    """Its built area, if it has no permit."""
+    """Its built area, less any that is permitted. 0 unless it is a lead."""
+    reason: Reason | None = optional("permits")
+    outcome: str | None = optional("permits")
+    visited: date | None = optional("permits")
+    """What a field visit found, and when."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

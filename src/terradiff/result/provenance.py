@@ -62,8 +62,12 @@ class PermitRecord(_Record):
     keyless: int = 0
     in_scene: int
     counted: int
-    """Those in the scene and in the period."""
+    """Those in the scene that were chosen, and lie in the period."""
     undated: int
+    unmeasured: int = 0
+    """Those that count and state no floor area, if a column of areas was named."""
+    where: dict[str, list[str]] = {}
+    """By column, the values that were chosen."""
     period: tuple[date, date] | None
     """None if permits of any date count. It includes the lead time."""
     lead_months: int
@@ -100,6 +104,11 @@ class Provenance(_Record):
     def option_files(self) -> list[Path]:
         """The inputs other than the images: zones, permits and areas."""
         return [Path(each["path"]) for each in map(self.settings.get, FILE_OPTIONS) if each]
+
+    @property
+    def units(self) -> str:
+        """Those in which sentences and pages tell areas. Fields are always in metres."""
+        return self.settings.get("units", "m")
 
     @property
     def maps_roads(self) -> bool:

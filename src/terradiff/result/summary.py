@@ -16,7 +16,7 @@ from terradiff.result.features import (
     counted,
     totals,
 )
-from terradiff.result.leads import permit_summary
+from terradiff.result.leads import permit_summary, zone_sentences
 from terradiff.result.periods import by_period
 from terradiff.result.result import Result
 from terradiff.storage.documents import Document
@@ -43,8 +43,13 @@ def summarise(result: Result) -> Document:
         **_by_weight(provenance.notices),
         "warnings": [notice.message for notice in weighty(result.notices)],
         "zones": [zone.properties for zone in result.zones],
+        **(
+            {"zone_account": " ".join(zone_sentences(result.zones, provenance))}
+            if result.zones
+            else {}
+        ),
         "kept_fields": list(result.kept_fields),
-        **({"unexplained": permit_summary(result.zones, permits)} if permits else {}),
+        **({"unexplained": permit_summary(result.zones, provenance, permits)} if permits else {}),
         **({"review": review_progress(result.changes, result.review)} if result.review else {}),
     }
 
@@ -56,7 +61,8 @@ def _by_weight(notices: Sequence[Notice]) -> Document:
         "guesses": [
             {"topic": each.topic, "message": each.message, "warns": each.weight == "warning"}
             for each in notices
-            if each not in doubts
+            # An earlier release's plain warnings, which were no guesses, have this topic.
+            if each not in doubts and each.topic != "input"
         ],
     }
 

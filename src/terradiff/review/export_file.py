@@ -6,6 +6,7 @@ from pathlib import Path
 from terradiff.errors import OutputError, SettingsError, TerradiffWarning
 from terradiff.formats.export import SUFFIXES, export
 from terradiff.formats.opening import open_result
+from terradiff.formats.outcomes import read_visits, record_visits, with_outcomes
 from terradiff.formats.writer import GEOPACKAGE
 from terradiff.language.phrases import count
 from terradiff.result.result import Result
@@ -27,13 +28,21 @@ def export_file(
 ) -> str:
     """Write the format that the suffix of ``out`` names, and say what the file holds."""
     _check_request(out, layer, sheets, overwrite)
-    found = open_result(folder, moved)
+    found = with_outcomes(open_result(folder, moved), folder)
     _spare_sources(out, folder, found)
     history = _history(folder, found)
     result = apply_review(found, Overlay(found).state(history))
     if out.suffix.lower() == ".html" and sheets is None and not history.decisions:
         result = found
     return export(result, out, layer=layer, sheets=sheets, most_sheets=most_sheets)
+
+
+def close_leads(folder: Path, table: Path, order: str | None, encoding: str | None) -> str:
+    """Keep the outcomes that a table gives, and say how many."""
+    result = open_result(folder)
+    visits = read_visits(table, result, order, encoding)
+    record_visits(folder, result, visits)
+    return f"Recorded {count(len(visits), 'outcome')} in {folder}"
 
 
 def _check_request(out: Path, layer: str | None, sheets: str | None, overwrite: bool) -> None:

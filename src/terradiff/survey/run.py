@@ -9,6 +9,7 @@ from pathlib import Path
 from terradiff.errors import ImageError
 from terradiff.formats.assessment import read_assessment
 from terradiff.formats.folder import OutputFolder, open_output
+from terradiff.formats.outcomes import with_outcomes
 from terradiff.formats.writer import file_names, write_result
 from terradiff.imagery.dates import dates_of
 from terradiff.imagery.doubts import notices_of
@@ -22,7 +23,6 @@ from terradiff.render.overview import panel_side
 from terradiff.result.account import map_caption
 from terradiff.result.band import PackedBand
 from terradiff.result.features import tally_sites
-from terradiff.result.leads import permit_notices
 from terradiff.result.provenance import GridRecord, InputRecord, ModelRecord, Provenance
 from terradiff.result.result import Result
 from terradiff.survey.changes import assemble_mask, changes_of
@@ -77,7 +77,7 @@ def survey(model: Model, scene: Scene, options: Options) -> Result:
         _require_unchanged(scene, folder)
 
         zones = with_observed(zones, result.mask_band, grid)
-        tallied, changes = tally_zones(zones, result.changes, result.classes)
+        tallied, changes = tally_zones(zones, result.changes, result.classes, options.units)
         images = zip(provenance.inputs, scene.sources, strict=True)
         result = replace(
             result,
@@ -88,6 +88,7 @@ def survey(model: Model, scene: Scene, options: Options) -> Result:
         )
         if folder is None:
             return result
+        result = with_outcomes(result, folder.path)
         result = replace(result, assessment=read_assessment(folder.path, result))
         return replace(result, files=write_result(result, scene, folder, progress))
 
@@ -154,9 +155,9 @@ def _provenance(
     return Provenance(
         alignment=scene.alignment,
         notices=[
+            *(permits.notices if permits else []),
             *notices_of(scene, options.dates),
             *notices,
-            *(permit_notices(permits.record) if permits else []),
         ],
         permits=permits.record if permits else None,
         terradiff_version=__version__,

@@ -10,6 +10,7 @@ from terradiff.geo.vectors import Polygons, read_polygons
 from terradiff.notices import Notice, Weight
 from terradiff.options import Options
 from terradiff.parcels.zone_names import name_field
+from terradiff.result.leads import page_notices
 
 
 def read_vector_files(options: Options, grid: Grid) -> tuple[dict[str, Polygons], list[Notice]]:
@@ -18,8 +19,8 @@ def read_vector_files(options: Options, grid: Grid) -> tuple[dict[str, Polygons]
     for name in ("aoi", "ignore", "zones"):
         if given := getattr(options, name):
             path = Path(given)
-            layer = (options.zone_layer, "--zone-layer") if name == "zones" else ()
-            files[name] = read_polygons(path, grid.crs, *layer)
+            layer, flag = (options.zone_layer, "--zone-layer") if name == "zones" else (None, None)
+            files[name] = read_polygons(path, grid.crs, layer, flag, encoding=options.encoding)
             notices += _notices(name, path, files[name], options, grid)
     return files, notices
 
@@ -31,12 +32,16 @@ def _notices(
         return
     if polygons.crs_assumed:
         taken = "WGS 84 degrees if they could be, and else in the images' CRS"
-        yield Notice("crs", f"{path} names no CRS. Its coordinates are taken to be {taken}.")
+        yield Notice("crs", f"{path.name} names no CRS. Its coordinates are taken to be {taken}.")
     (scene,) = grid.to_map([grid.box.outline])
     if option == "ignore" and not shapely.intersects(polygons.geometries, scene).any():
-        yield Notice("ignore", f"No polygon of {path} lies in the scene, so nothing is ignored.")
+        yield Notice(
+            "ignore", f"No polygon of {path.name} lies in the scene, so nothing is ignored."
+        )
     if option != "zones":
         return
+    yield from page_notices(path, len(polygons.geometries))
+    yield from polygons.notices
     if options.zone_layer is None and polygons.layer:
         yield Notice("zone_layer", f"The zones are the layer {polygons.layer}.", weight="note")
     if options.zone_field is None and polygons.attributes:

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice, product
@@ -13,7 +13,8 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from terradiff.errors import DatasetError
-from terradiff.tabular.text import read_bytes, read_text
+from terradiff.notices import Notice
+from terradiff.tabular.text import encoding_of, read_bytes, suffix_of
 
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", *_WORKBOOK_SUFFIXES)
@@ -27,12 +28,15 @@ Headings = Sequence[str]
 _Line = tuple[int, list[str]]
 """A row's number as an editor shows it, and its trimmed cells."""
 
+Sheets = Mapping[str, Sequence[list[str]]]
+"""By name, the rows of a workbook's sheets or of a file's layers."""
+
 
 class MissingColumnError(DatasetError):
     """A table in which no row holds all the headings that are needed."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     """A row below the header. A workbook's numbers are written in full, its dates as ISO 8601."""
 
@@ -60,20 +64,55 @@ class Table:
     headings: tuple[str, ...]
     """As the file spells them."""
     rows: tuple[Row, ...]
+    notices: Sequence[Notice] = ()
+
+    def columns(self, headings: Headings) -> list[int]:
+        """The places of the columns that `Row.cells` reads."""
+        return _columns(_keys(self.headings), headings)
 
     def heading(self, headings: Headings) -> str | None:
         """The heading of the column that `Row.cell` reads, if there is one."""
-        columns = _columns(_keys(self.headings), headings)
-        return self.headings[columns[0]] if columns else None
+        return next((self.headings[column] for column in self.columns(headings)), None)
 
 
-def read_table(path: Path, *needed: Headings) -> Table:
+def read_table(path: Path, *needed: Headings, encoding: str | None = None) -> Table:
     """The table whose header is the first row with a column for each of ``needed``.
 
-    Titles above the header, blank rows and repeats of the header are passed over.
+    If nothing is needed, it is the widest row near the top. Titles above the header, blank rows
+    and repeats of the header are passed over.
     """
-    is_workbook = path.suffix.lower() in _WORKBOOK_SUFFIXES
-    lines = _workbook_lines(path, needed) if is_workbook else _text_lines(path, needed)
+    if suffix_of(path) in _WORKBOOK_SUFFIXES:
+        return table_in(_read_sheets(path), path, needed)
+    encoding, notices = encoding_of(content := read_bytes(path), path, encoding)
+    return _table(path, _text_lines(path, content.decode(encoding), needed), notices)
+
+
+def table_in(
+    sheets: Sheets, path: Path, needed: Sequence[Headings], notices: Sequence[Notice] = ()
+) -> Table:
+    """As `read_table`, from the one sheet that has the header."""
+    tops = {name: rows[: _LINES_ABOVE_HEADER + 1] for name, rows in sheets.items()}
+    tried = [row for top in tops.values() for row in top]
+    needed = needed or _likely(tried)
+    headers = {
+        name: above
+        for name, top in tops.items()
+        for above in reversed(range(len(top)))
+        if _is_header(top[above], needed)
+    }
+    if not headers:
+        raise _no_header(path, tried, needed)
+    if len(headers) > 1:
+        raise DatasetError(
+            path,
+            f"has such a table on several sheets ({', '.join(headers)})",
+            "put the rows on one sheet, or hide the others",
+        )
+    ((name, above),) = headers.items()
+    return _table(path, islice(enumerate(sheets[name], start=1), above, None), notices)
+
+
+def _table(path: Path, lines: Iterator[_Line], notices: Sequence[Notice]) -> Table:
     _, headings = next(lines)
     keys, rows = _keys(headings), []
     for number, cells in lines:
@@ -81,17 +120,18 @@ def read_table(path: Path, *needed: Headings) -> Table:
         if any(cells[len(keys) :]):
             remedy = "put quotation marks around a cell that holds the separator"
             raise DatasetError(row.place, "has more cells than the header", remedy)
-        if any(cells) and not (_key(cells[0]) == keys[0] and _keys(row.texts) == keys):
+        if any(cells) and not (heading_key(cells[0]) == keys[0] and _keys(row.texts) == keys):
             rows.append(row)
-    return Table(tuple(headings), tuple(rows))
+    return Table(tuple(headings), tuple(rows), notices)
 
 
 def likely_headings(path: Path) -> list[str]:
     """Those to choose from, for one who has not yet named a column."""
-    if path.suffix.lower() in _WORKBOOK_SUFFIXES:
-        sheets = _read_sheets(path).values()
-        return _widest(row for rows in sheets for row in rows[: _LINES_ABOVE_HEADER + 1])
-    return _widest(_possible_headers(_read_lines(path)).values())
+    return list(filter(None, read_table(path).headings))
+
+
+def _likely(rows: Iterable[Sequence[str]]) -> list[Headings]:
+    return [[heading] for heading in _widest(rows) or ["a name"]]
 
 
 def _widest(rows: Iterable[Sequence[str]]) -> list[str]:
@@ -99,12 +139,13 @@ def _widest(rows: Iterable[Sequence[str]]) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def _key(heading: str) -> str:
+def heading_key(heading: str) -> str:
+    """Without its case, spaces and signs."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
 def _keys(headings: Iterable[str]) -> tuple[str, ...]:
-    return tuple(map(_key, headings))
+    return tuple(map(heading_key, headings))
 
 
 def _columns(keys: Sequence[str], headings: Headings) -> list[int]:
@@ -130,18 +171,15 @@ def _no_header(
     )
 
 
-def _text_lines(path: Path, needed: Sequence[Headings]) -> Iterator[_Line]:
+def _text_lines(path: Path, text: str, needed: Sequence[Headings]) -> Iterator[_Line]:
     """From the header on. It also tells the separator, which commas in the cells would confuse."""
-    lines = _read_lines(path)
+    lines = io.StringIO(text, newline=None).readlines()
     tried = _possible_headers(lines)
+    needed = needed or _likely(tried.values())
     for (above, separator), cells in tried.items():
         if _is_header(cells, needed):
             return _split(path, lines, above, separator)
     raise _no_header(path, tried.values(), needed)
-
-
-def _read_lines(path: Path) -> list[str]:
-    return io.StringIO(read_text(path), newline=None).readlines()
 
 
 def _possible_headers(lines: list[str]) -> dict[tuple[int, str], list[str]]:
@@ -156,6 +194,7 @@ def _possible_headers(lines: list[str]) -> dict[tuple[int, str], list[str]]:
 
 
 def _split(path: Path, lines: list[str], above: int, separator: str) -> Iterator[_Line]:
+    csv.field_size_limit(2**31 - 1)  # A portal's table may hold each outline as text.
     reader = csv.reader(lines[above:], delimiter=separator, skipinitialspace=True, strict=True)
     number = above + 1
     try:
@@ -168,28 +207,6 @@ def _split(path: Path, lines: list[str], above: int, separator: str) -> Iterator
             f"is not valid CSV ({error})",
             "check its quotation marks, or save it again from a spreadsheet",
         ) from error
-
-
-def _workbook_lines(path: Path, needed: Sequence[Headings]) -> Iterator[_Line]:
-    """From the header on, of the one sheet that has it."""
-    sheets = _read_sheets(path)
-    tops = {name: rows[: _LINES_ABOVE_HEADER + 1] for name, rows in sheets.items()}
-    headers = {
-        name: above
-        for name, top in tops.items()
-        for above in reversed(range(len(top)))
-        if _is_header(top[above], needed)
-    }
-    if not headers:
-        raise _no_header(path, (row for top in tops.values() for row in top), needed)
-    if len(headers) > 1:
-        raise DatasetError(
-            path,
-            f"has such a table on several sheets ({', '.join(headers)})",
-            "put the rows on one sheet, or hide the others",
-        )
-    ((name, above),) = headers.items()
-    return islice(enumerate(sheets[name], start=1), above, None)
 
 
 def _read_sheets(path: Path) -> dict[str, list[list[str]]]:
@@ -206,7 +223,7 @@ def _read_sheets(path: Path) -> dict[str, list[list[str]]]:
 
 
 def _texts(sheet: CalamineSheet) -> list[list[str]]:
-    rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
     # A cell that is merged down over several rows speaks for each of them.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:
@@ -214,6 +231,9 @@ def _texts(sheet: CalamineSheet) -> list[list[str]]:
     return rows
 
 
-def _text(value: object) -> str:
+def cell_text(value: object) -> str:
+    """A whole number keeps every digit, and has no decimals. None and NaN are blank."""
+    if value is None or value != value:
+        return ""
     whole = isinstance(value, float) and value.is_integer()
     return f"{value:.0f}" if whole else str(value).strip()

@@ -1,37 +1,53 @@
 """Reading the small files that users write: tables, lists and manifests."""
 
-import locale
+import gzip
+import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import chardet
 
 from terradiff.errors import DatasetError
+from terradiff.notices import Notice, warn_of
 
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-# Given more to choose from, a few accents fit several. The last is the one that Excel uses here.
-_ENCODINGS = [*_UNICODE, "cp1252", "cp1251", "cp932", "gb18030", locale.getencoding()]
+
+def suffix_of(path: Path) -> str:
+    """In lower case, and before any ``.gz``."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def read_bytes(path: Path) -> bytes:
+    """A ``.gz`` file is unpacked."""
     try:
-        return path.read_bytes()
+        content = path.read_bytes()
     except OSError as error:
         raise unreadable(path, error) from error
+    try:
+        return gzip.decompress(content) if path.suffix.lower() == ".gz" else content
+    except (OSError, EOFError, zlib.error) as error:
+        raise DatasetError(path, "is not a whole gzip file", "download it again") from error
 
 
 def read_text(path: Path) -> str:
-    content = read_bytes(path)
-    return content.decode(encoding_of(content, path))
+    encoding, notices = encoding_of(content := read_bytes(path), path)
+    warn_of(replace(each, advice="If that is wrong, save it as UTF-8.") for each in notices)
+    return content.decode(encoding)
 
 
-def encoding_of(content: bytes, source: Path | str) -> str:
-    """The encoding in which the text was saved."""
-    guess = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+def encoding_of(content: bytes, source: Path, asked: str | None = None) -> tuple[str, list[Notice]]:
+    """With a notice, if it is a guess. ``asked`` overrules a guess; Unicode shows itself."""
+    found = chardet.detect(content, max_bytes=len(content) + 1)["encoding"] or ""
+    is_unicode = found.lower().startswith("utf")
+    encoding = asked if asked and not is_unicode else found
     try:
-        content.decode(encoding := guess["encoding"] or "")
+        content.decode(encoding)
     except (LookupError, UnicodeError):
-        raise DatasetError(source, "is not text in a known encoding", "save it as UTF-8") from None
-    return encoding
+        cause = f"is not text in {asked or 'a known encoding'}"
+        raise DatasetError(source, cause, "save it as UTF-8, or name its --encoding") from None
+    if asked or is_unicode or content.isascii():
+        return encoding, []
+    finding = f"The text of {source.name} is taken to be in the encoding {encoding}."
+    return encoding, [Notice("encoding", finding, "If names look wrong, give another --encoding.")]
 
 
 def unreadable(path: Path, error: OSError) -> DatasetError:
