@@ -1,11 +1,13 @@
 """The processor time and peak memory that a county's parcels and permits add to a comparison.
 
-    python benchmarks/parcels.py          # 100,000 parcels and 50,000 permits
-    python benchmarks/parcels.py --tiny   # only shows that this runs
+    python benchmarks/parcels.py                     # 100,000 parcels and 50,000 permits
+    python benchmarks/parcels.py --parcels 1000000   # with half as many permits
+    python benchmarks/parcels.py --tiny              # only shows that this runs
 
 Their cost follows their number, so the parcels are shrunk to fit in a drawn scene of 1.6 km², and
-each house then spans many. They are in another CRS, and the permits' keys have lost their zeros and
-dashes. Both measured runs reuse the model's work, and write every output. POSIX only.
+each house then spans many. A fifth as many flats are stacked on them, half of those on one outline.
+They are in another CRS, and the permits' keys have lost their zeros and dashes. Both measured runs
+reuse the model's work, and write every output. POSIX only.
 """
 
 import argparse
@@ -27,7 +29,10 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--tiny", action="store_true")
-    parcels, permits, tiles = (64, 32, 1) if parser.parse_args().tiny else (100_000, 50_000, 10)
+    parser.add_argument("--parcels", type=int, default=100_000)
+    arguments = parser.parse_args()
+    parcels, tiles = (64, 1) if arguments.tiny else (arguments.parcels, 10)
+    permits = parcels // 2
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         in_a_new_process(write_county, folder, parcels, permits, tiles)
@@ -57,14 +62,15 @@ def write_county(folder: Path, parcels: int, permits: int, tiles: int) -> None:
 
     across = math.ceil(math.sqrt(parcels))
     side = tiles * SIDE / across
-    rows, cols = np.divmod(np.arange(parcels), across)
+    tower, blocks = np.full(parcels // 10, parcels // 2), np.arange(parcels // 10) // 10 * 100
+    rows, cols = np.divmod(np.concatenate([np.arange(parcels), tower, blocks]), across)
     west, north = WEST + side * cols, NORTH - side * rows
     outlines = shapely.segmentize(shapely.box(west, north - side, west + side, north), side / 2.5)
     to_degrees = Transformer.from_crs(CRS, "EPSG:4326", always_xy=True).transform
     fields = {
-        "APN": [f"{row + 1:04}-{col:04}" for row, col in zip(rows, cols, strict=True)],
+        "APN": [f"{number // 1000 + 1:04}-{number % 1000:04}" for number in range(len(rows))],
         "ADDRESS": [f"{col} Sample Street {row}" for row, col in zip(rows, cols, strict=True)],
-        "VALUE": list(range(parcels)),
+        "VALUE": list(range(len(rows))),
     }
     pyogrio.raw.write(
         folder / "parcels.gpkg",
@@ -88,6 +94,7 @@ def measure(folder: Path, with_parcels: bool) -> tuple[int, float, float]:
     import terradiff
 
     options = {"out": folder / "out", "overwrite": True, "dates": (2016, 2022), "align": False}
+    options |= {"model": "1m"}
     if with_parcels:
         options |= {"zones": folder / "parcels.gpkg", "zone_field": "APN"}
         options |= {"permits": folder / "permits.csv", "permit_date": "Issued"}

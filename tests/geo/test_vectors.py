@@ -63,6 +63,7 @@ def test_points_and_blanks_are_passed_over_and_a_bow_tie_is_mended(tmp_path):
     write_vectors(path, [None, bow_tie, shapely.Point(WEST, NORTH)], layer="areas", code=[1, 2, 3])
     polygons = read_polygons(path, GRID_CRS)
     assert polygons.attributes["code"].tolist() == [2]
+    assert "for lack of an outline: 1 feature" in polygons.notices[0].finding
     assert (polygons.geometries[0].is_valid, polygons.geometries[0].area) == (True, 50)
 
 

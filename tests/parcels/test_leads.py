@@ -81,6 +81,7 @@ def test_it_asks_under_headings_of_any_language(county):
         ["type=new  DWELLING, detached,New dwelling"],
         ["Type=New dwelling", "Type=New dwelling, detached"],
         ["Type=*dwelling*"],
+        ["Type=Ｎｅｗ dwelling, detached."],
     ],
 )
 def test_a_fence_or_a_void_permit_explains_no_house(county, tmp_path, kinds):
@@ -120,7 +121,7 @@ def test_a_mistyped_choice_is_refused(county, where, message):
         (["40", "230"], "m", [360, 0]),
         (["20;20", "100;130,5 m²"], "m", [360, 0]),
         (["40;", "1.200"], "m", [0, 0]),
-        (["1,076.4", "2,500 sq ft"], "ft", [300, 0]),
+        (["1.0764E+03", "2,500 sq ft"], "ft", [300, 0]),
     ],
 )
 def test_building_clearly_larger_than_permitted_is_a_lead(county, areas, units, expected):

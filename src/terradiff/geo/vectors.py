@@ -19,6 +19,7 @@ from terradiff.geo.grid import Grid
 from terradiff.geo.layers import FileLayer, list_layers, not_vectors, read_noting, reading_vectors
 from terradiff.geo.projection import LONLAT, could_be_lonlat, projection
 from terradiff.geo.quiet import ignoring_warnings
+from terradiff.language.phrases import count
 from terradiff.notices import Notice
 from terradiff.tabular.tables import TABLE_SUFFIXES, read_table
 from terradiff.tabular.text import suffix_of
@@ -189,7 +190,13 @@ def _joined(
         for field in dict.fromkeys(field for table in tables for field in table)
     }
     name = layers[0].name if len(layers) == 1 else None
-    return systems[0], Polygons(geometries[keep], attributes, name, notices=contents[0][1])
+    notices = contents[0][1]
+    if lost := int(shapely.is_missing(geometries).sum()):
+        finding = (
+            f"Left out of {name or 'the file'}, for lack of an outline: {count(lost, 'feature')}."
+        )
+        notices.append(Notice("outlines", finding))
+    return systems[0], Polygons(geometries[keep], attributes, name, notices=notices)
 
 
 def _span(geometries: NDArray[np.object_], dimensions: int) -> Flags:

@@ -1,6 +1,7 @@
 """Which rows of a permit table count: a fence, or a permit that was refused, explains no house."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -75,7 +76,7 @@ def choose(
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).strip(".\0")
 
 
 def _is_few_words(values: Counter[str]) -> bool:

@@ -1,6 +1,7 @@
 """The floor area that each permit allows."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from terradiff.errors import DatasetError
@@ -13,8 +14,8 @@ _UNITS = {
 }
 _QUANTITY = re.compile(r"(.*?)\s*([^\W\d]\D*2?)?", re.DOTALL)
 _BY_DECIMAL_SIGN = {
-    ".": re.compile(r"(\d{1,3}([,\s']\d{3})+|\d{1,12})(\.\d+)?"),
-    ",": re.compile(r"(\d{1,3}([.\s']\d{3})+|\d{1,12})(,\d+)?"),
+    ".": re.compile(r"(\d{1,3}([,\s']\d{3})+|\d{1,12})(\.\d+)?(E\+0\d)?"),
+    ",": re.compile(r"(\d{1,3}([.\s']\d{3})+|\d{1,12})(,\d+)?(E\+0\d)?"),
 }
 
 
@@ -22,7 +23,8 @@ def floor_areas(table: Table, column: int, rows: Sequence[Row], units: str) -> d
     """In m², by the text of these rows' cells. It is 0 where a cell states none."""
     heading, numbers = table.headings[column], {}
     for row in rows:
-        if found := re.search(r"\d", text := row.texts[column]) and _QUANTITY.fullmatch(text):
+        plain = unicodedata.normalize("NFKC", text := row.texts[column])
+        if found := re.search(r"\d", plain) and _QUANTITY.fullmatch(plain):
             numbers[text] = found[1]
             _require_units(row, (heading, found[2] or ""), units)
             if not any(form.fullmatch(found[1]) for form in _BY_DECIMAL_SIGN.values()):
@@ -41,7 +43,7 @@ def floor_areas(table: Table, column: int, rows: Sequence[Row], units: str) -> d
 
 def _readings(number: str) -> dict[str, float]:
     return {
-        sign: float(re.sub(rf"[^\d{sign}]", "", number).replace(sign, "."))
+        sign: float(re.sub(rf"[^\dE{sign}]", "", number).replace(sign, "."))
         for sign, form in _BY_DECIMAL_SIGN.items()
         if form.fullmatch(number)
     }
