@@ -1,5 +1,7 @@
 """How right a result is."""
 
+from functools import partial
+
 from pydantic import BaseModel, ConfigDict
 
 from terradiff.language.phrases import count, format_area, format_share, format_whole
@@ -28,12 +30,18 @@ class Assessment(BaseModel):
     @property
     def sentence(self) -> str:
         """The finding, fit to be quoted."""
+        return self.sentence_in("m")
+
+    def sentence_in(self, units: str) -> str:
         right, found = "the automatic map shows no change", "no real change was seen"
         if self.precision:
             right = f"{self.precision.spell(format_share)} of the automatic map's changes are right"
         if self.recall:
             found = f"it finds {self.recall.spell(format_share)} of the real ones"
-        number, area = self.built.spell(format_whole), self.built_m2.spell(format_area)
+        number, area = (
+            self.built.spell(format_whole),
+            self.built_m2.spell(partial(format_area, units=units)),
+        )
         built = f"{number} {'building was' if number == '1' else 'buildings were'} built"
         basis, truly = f"Checked against {self.truth}", "in truth"
         if self.plots is not None:
