@@ -92,12 +92,11 @@ def _tally(table: Table, column: int) -> str:
 
 def _unchosen(path: Path, table: Table, columns: list[int]) -> SettingsError:
     tallies = ". ".join(_tally(table, at) for at in sorted(columns))
-    ((commonest, _),) = values_in(table, columns[0]).most_common(1)
     return SettingsError(
         path,
         f"its rows differ, and some may explain no building. {tallies}",
-        f'say which count, such as --permit-where "{table.headings[columns[0]]}={commonest}" for '
-        f"each column, or count every row with --permit-where {ALL}",
+        'say which count with --permit-where "COLUMN=VALUE,VALUE" for each column, or '
+        f"count every row with --permit-where {ALL}",
     )
 
 
