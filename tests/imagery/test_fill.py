@@ -1,9 +1,11 @@
 """Fill that no tag marks is not observed, and ground that only looks like it is."""
 
 import io
+from itertools import product
 
 import numpy as np
 import pytest
+from affine import Affine
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -14,11 +16,11 @@ from tests.survey.fakes import compare, picture
 PHOTO = town(200, 300)
 ROWS, COLS = np.indices(PHOTO.shape[:2])
 COLLAR = ROWS + COLS < 150
+HALL = (abs(ROWS - 97) < 55) & (abs(COLS - 150) < 55)
 
 SHAPES = st.one_of(
     st.builds(lambda reach: reach > ROWS + COLS, st.integers(40, 280)),
     st.builds(lambda width: 300 - width <= COLS, st.integers(3, 150)),
-    st.builds(lambda col: (abs(ROWS - 100) < 42) & (abs(COLS - col) < 42), st.integers(50, 250)),
     st.builds(lambda radius: np.hypot(ROWS - 100, COLS - 150) > radius, st.integers(60, 140)),
 )
 DEPTHS = st.sampled_from(
@@ -52,8 +54,44 @@ def test_fill_of_any_value_shape_and_depth_makes_no_change(where, depth):
     assert difference(window.before, window.after, window.observed) < 1
 
 
-@pytest.mark.parametrize("value", [0, 255, (255, 0, 255)])
-@pytest.mark.parametrize("where", [COLLAR, (abs(ROWS - 97) < 55) & (abs(COLS - 150) < 55)])
+@pytest.mark.parametrize(
+    ("factor", "dtype", "value", "is_fill"),
+    [
+        *((1, "uint8", value, True) for value in (0, 1, 128, (255, 0, 255))),
+        *((1, "uint8", value, False) for value in (254, 255)),
+        *((8, "uint16", value, value != 4095) for value in (0, 65535, 4095)),
+        (1 / 255, "float32", -9999, True),
+    ],
+)
+def test_a_flat_patch_inside_the_picture_is_fill_unless_it_could_be_a_roof(
+    factor, dtype, value, is_fill
+):
+    deep = (PHOTO * float(factor)).astype(dtype)
+    observed = whole(unaligned(filled(HALL, value, deep), deep, gsd=1)).observed
+    assert set(observed[HALL].tolist()) == {not is_fill}
+    assert observed[~HALL].mean() > 0.9
+
+
+@pytest.mark.parametrize("overlap", [0, 10])
+def test_cutting_a_picture_into_sheets_changes_nothing(tmp_path, overlap):
+    image = filled(HALL | (ROWS + COLS < 110), 255)
+    for row, col in product((0, 100), (0, 75, 150, 225)):
+        sheet = image[row : row + 100 + overlap, col : col + 75 + overlap]
+        place = north_up(1) @ Affine.translation(col, row)
+        write_raster(tmp_path / f"{row}-{col}.tif", sheet, transform=place)
+    np.testing.assert_array_equal(whole(unaligned(tmp_path)).observed, ROWS + COLS >= 110)
+
+
+def test_a_white_margin_is_fill_however_far_from_the_edge():
+    wide = np.add(*np.indices((1000, 1000))) > 500
+    observed = whole(unaligned(filled(wide, 255, town(1000, 1000)), gsd=1)).observed
+    np.testing.assert_array_equal(observed, ~wide)
+
+
+@pytest.mark.parametrize(
+    ("where", "value"),
+    [*product([COLLAR], [0, 255, (255, 0, 255)]), *product([HALL], [0, (255, 0, 255)])],
+)
 def test_fill_is_found_after_lossy_compression(where, value):
     observed = whole(unaligned(compressed(filled(where, value), 70), PHOTO, gsd=1)).observed
     assert observed[where].mean() < 0.005
@@ -91,7 +129,7 @@ def test_a_white_roof_a_black_pond_and_deep_shadow_stay_beside_a_collar():
     image[np.hypot(ROWS - 60, COLS - 200) < 35] = 0
     image[110:125, 270:] = np.random.default_rng(0).integers(0, 5, (15, 30, 3))
     observed = whole(unaligned(image, gsd=1)).observed
-    assert observed[:170][~COLLAR[:170]].all()
+    np.testing.assert_array_equal(observed, ~COLLAR)
 
 
 def test_a_lake_that_compression_flattened_stays():

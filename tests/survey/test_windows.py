@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from terradiff.formats.folder import JOURNAL
 from terradiff.geo.box import Box
-from terradiff.survey.windows import WINDOW_SIDE, plan_windows
+from terradiff.survey.windows import OVERLAP, WINDOW_SIDE, plan_windows
 from tests.survey.fakes import CLEARING, NORTH, WEST, FakeBackend, compare, picture, write_geotiff
 
 sides = st.integers(1, 3000) | st.sampled_from([767, 768, 769, 1408, 1409, 1216, 1217])
@@ -30,7 +30,7 @@ def test_cores_cover_each_pixel_once(height, width, tile):
 
 @given(sides, sides, tiles)
 def test_frames_give_their_cores_context(height, width, tile):
-    scene, margin = Box(0, 0, height, width), tile // (2 if tile < 128 else 4)
+    scene, margin = Box(0, 0, height, width), min(tile, OVERLAP) // 2
     for frame, (row, col, rows, cols) in plan_windows((height, width), CARDS[tile]):
         around = Box(row - margin, col - margin, rows + 2 * margin, cols + 2 * margin)
         assert frame == around.intersection(scene)

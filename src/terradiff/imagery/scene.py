@@ -3,11 +3,11 @@
 import math
 import random
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from affine import Affine
@@ -16,7 +16,6 @@ from terradiff.arrays import Labels, PairWindow
 from terradiff.errors import ImageError, SettingsError
 from terradiff.geo.box import Box
 from terradiff.geo.vectors import Region
-from terradiff.imagery.pixels.clouds import find_clouds
 from terradiff.imagery.pixels.mosaic import Mosaic
 from terradiff.imagery.pixels.reading import readings_of
 from terradiff.imagery.placing.georeferencing import place_georeferenced
@@ -26,7 +25,6 @@ from terradiff.imagery.placing.warp import shrink_for
 from terradiff.imagery.placing.warped import BLOCK, blocks_over
 from terradiff.imagery.resample import resize_image, resize_labels
 from terradiff.imagery.sources.source import ImageLike, Source, open_source
-from terradiff.language.phrases import format_area
 from terradiff.notices import Notice
 from terradiff.options import Options
 
@@ -36,12 +34,6 @@ _HELD_BLOCKS = 256
 _SAMPLED_BLOCKS = 64
 _PREVIEW_SIDE = 1024
 """Smaller previews are made from one of this size, as each costs a pass over both inputs."""
-
-
-class Block(NamedTuple):
-    window: PairWindow
-    clouded: tuple[int, ...] = (0, 0)
-    """The pixels that cloud hides on each date."""
 
 
 class Scene:
@@ -118,10 +110,14 @@ class Scene:
 
     @cached_property
     def notices(self) -> list[Notice]:
-        """Asking measures the alignment. Fill and cloud are sought in `sampled_blocks`."""
-        notices = [*self._placement.notices, *self._cloud_notices()]
+        """Those that are known before the scene is read. Asking measures the alignment."""
+        notices = list(self._placement.notices)
         notices += [each for date in self._placement.dates for each in date.mosaic.notices()]
         return list(dict.fromkeys([*notices, *self.registration.notices()]))
+
+    def fill_notices(self) -> list[Notice]:
+        """On the fill in all that has been read so far."""
+        return [each for date in self._placement.dates for each in date.mosaic.fill_notices()]
 
     @property
     def shows_photographs(self) -> bool:
@@ -164,7 +160,7 @@ class Scene:
 
     def view(self, to_grid: Affine, shape: tuple[int, int]) -> PairWindow:
         """A small mosaic at any scale, whose pixels ``to_grid`` maps to the grid's."""
-        return self._render(Box(0, 0, *shape), to_grid).window
+        return self._render(Box(0, 0, *shape), to_grid)
 
     def preview(self, max_side: int) -> PairWindow:
         """The whole grid, shrunk if need be so that neither side exceeds ``max_side``."""
@@ -186,46 +182,20 @@ class Scene:
         scale = Affine.scale(self.grid.width / width, self.grid.height / height)
         return _assemble(Box(0, 0, *shape), shape, lambda block: self._render(block, scale))
 
-    def _render(self, block: Box, scale: Affine | None = None) -> Block:
+    def _render(self, block: Box, scale: Affine | None = None) -> PairWindow:
         to_grid = (scale or Affine.identity()) @ Affine.translation(block.col, block.row)
         shape = (block.height, block.width)
         observed = np.ones(shape, bool) if self._aoi is None else self._aoi.covers(to_grid, shape)
         if self._ignore is not None:
             observed &= ~self._ignore.covers(to_grid, shape)
         if not observed.any():
-            return Block(_unobserved(shape))
-        before, after, seen = self._render_dates(to_grid, shape)
-        observed &= seen
-        clouded: tuple[int, ...] = (0, 0)
-        if self._options.cloud_mask and observed.any() and self.shows_photographs:
-            pixel_m = self.grid.resolution * math.sqrt(abs(to_grid.determinant))
-            pair = PairWindow(before, after, observed)
-            clouds = find_clouds(pair, to_grid, pixel_m, self._render_dates)
-            observed &= ~(clouds[0] | clouds[1])
-            clouded = tuple(int(cloud.sum()) for cloud in clouds)
+            return _unobserved(shape)
+        before, seen_before = self._placement.before.render(self.correction() @ to_grid, shape)
+        after, seen_after = self._placement.after.render(to_grid, shape)
+        observed &= seen_before & seen_after
         if not observed.all():
             before[~observed] = after[~observed] = 0
-        return Block(PairWindow(before, after, observed), clouded)
-
-    def _render_dates(self, to_grid: Affine, shape: tuple[int, int]) -> PairWindow:
-        correction = self.correction()
-        before, before_observed = self._placement.before.render(correction @ to_grid, shape)
-        after, after_observed = self._placement.after.render(to_grid, shape)
-        return PairWindow(before, after, before_observed & after_observed)
-
-    def _cloud_notices(self) -> Iterator[Notice]:
-        blocks = list(map(self._block, self.sampled_blocks))
-        ground = sum(block.window.observed.sum() + sum(block.clouded) for block in blocks)
-        for date, source in enumerate(self.sources):
-            if pixels := sum(block.clouded[date] for block in blocks):
-                amount = f"about {max(pixels / ground, 0.01):.0%} of the ground"
-                if len(blocks) < _SAMPLED_BLOCKS:
-                    amount += f" ({format_area(pixels * self.grid.resolution**2)})"
-                yield Notice(
-                    "cloud",
-                    f"{source.name}: cloud hides {amount}, which is not observed.",
-                    "If it is no cloud, add --no-cloud-mask.",
-                )
+        return PairWindow(before, after, observed)
 
 
 def open_scene(
@@ -275,10 +245,10 @@ def _resized(window: PairWindow, shape: tuple[int, int]) -> PairWindow:
     return PairWindow(before, after, observed)
 
 
-def _assemble(box: Box, shape: tuple[int, int], render: Callable[[Box], Block]) -> PairWindow:
+def _assemble(box: Box, shape: tuple[int, int], render: Callable[[Box], PairWindow]) -> PairWindow:
     window = _unobserved((box.height, box.width))
     for block in blocks_over(box, shape):
         if shared := block.intersection(box):
-            for target, source in zip(window, render(block).window, strict=True):
+            for target, source in zip(window, render(block), strict=True):
                 target[shared.within(box).slices] = source[shared.within(block).slices]
     return window

@@ -13,7 +13,7 @@ from terradiff.geo.box import Box
 from terradiff.imagery.placing.placement import Placement
 from terradiff.imagery.placing.registration import Registration
 from terradiff.imagery.placing.warped import WarpedMosaic
-from terradiff.imagery.scene import Block, Scene, open_scene, place
+from terradiff.imagery.scene import Scene, open_scene, place
 from terradiff.imagery.sources.source import ImageLike, Source
 from terradiff.notices import Notice
 from terradiff.options import Options
@@ -59,7 +59,7 @@ class Patchwork(Scene):
             missing &= ~found
         return places
 
-    def _render(self, block: Box, scale: Affine | None = None) -> Block:
+    def _render(self, block: Box, scale: Affine | None = None) -> PairWindow:
         def window_of(scene: Scene) -> PairWindow:
             if scale is None:
                 return scene.read(*block)
@@ -72,7 +72,7 @@ class Patchwork(Scene):
             missing = ~window.observed
             for target, source in zip(window, window_of(scene), strict=True):
                 target[missing] = source[missing]
-        return Block(window)
+        return window
 
 
 class Series(Patchwork):

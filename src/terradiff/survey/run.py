@@ -29,6 +29,7 @@ from terradiff.survey.changes import assemble_mask, changes_of
 from terradiff.survey.objects.stitch import stitch
 from terradiff.survey.roads import require_roads, take_roads
 from terradiff.survey.scan import Scan, Scanner, sampling_of
+from terradiff.survey.sight import hidden_notices
 from terradiff.survey.sites import caption_groups, describe_from_map, group_objects, sites_of
 from terradiff.survey.timeline import join_periods
 from terradiff.survey.vector_files import read_vector_files
@@ -69,6 +70,7 @@ def survey(model: Model, scene: Scene, options: Options) -> Result:
 
         workers = journaled(workers, folder.journal if folder else None)
         scans = scan_windows(workers, windows, scanner)
+        provenance = _with_unseen_ground(provenance, scene, scans)
         periods = [
             _interpret(period, own, workers, scanner, provenance)
             for period, own in enumerate(scans)
@@ -178,6 +180,24 @@ def _provenance(
         fingerprints=dict(zip(names, scene.fingerprints(), strict=True))
         | {"model": model.fingerprint},
     )
+
+
+def _with_unseen_ground(
+    provenance: Provenance, scene: Scene, scans: Sequence[Sequence[Scan]]
+) -> Provenance:
+    """With notices on the fill and the hidden ground that the windows met, counted exactly."""
+    if not any(scan.observed for period in scans for scan in period):
+        raise ImageError(
+            " and ".join(source.name for source in scene.sources),
+            "cloud, snow or deep shadow hides all of the ground",
+            "give clearer images or, if that is ground, add --no-cloud-mask",
+        )
+    fill = {notice for period in scans for scan in period for notice in scan.notices}
+    first = sum(scan.hidden[0] for scan in scans[0])
+    later = (sum(scan.hidden[1] for scan in period) for period in scans)
+    notices = [*sorted(fill, key=str), *hidden_notices(scene, [first, *later])]
+    warn_of(notices)
+    return provenance.model_copy(update={"notices": [*provenance.notices, *notices]})
 
 
 def _require_unchanged(scene: Scene, folder: OutputFolder | None) -> None:

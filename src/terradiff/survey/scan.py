@@ -1,19 +1,20 @@
 """The work of one window: a pure function whose result is small enough to store or to send."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from terradiff.arrays import Doubles, Flags, PairWindow
+from terradiff.arrays import Doubles, Flags
 from terradiff.geo.box import Box
 from terradiff.imagery.scene import Scene
 from terradiff.inference.model import Model
 from terradiff.inference.results import Caption, Detection
 from terradiff.inference.sampling import Sampling
 from terradiff.language.claims import building_labels, road_labels
+from terradiff.notices import Notice
 from terradiff.options import Options
 from terradiff.result.band import NOT_OBSERVED, Bytes, Packed, blank, pack
 from terradiff.survey.agreement import Subject, agreeing_caption
@@ -22,6 +23,7 @@ from terradiff.survey.objects.planes import CHANGE, planes_of, road_changes
 from terradiff.survey.objects.segments import Segment, areas_of, find_segments
 from terradiff.survey.objects.splitting import Splitter
 from terradiff.survey.objects.squaring import square
+from terradiff.survey.sight import Sight
 from terradiff.survey.windows import Window, overlap_of, trim
 
 LIKELY = 0.5
@@ -56,7 +58,11 @@ class Scan:
     roads: tuple[Segment, ...] = ()
     """Like the fragments, where the dates' road maps differ."""
     gaps: Packed | None = None
-    """`Scene.gaps`, if any date was passed over."""
+    """`Sight.gaps`, if any date was passed over."""
+    hidden: tuple[int, int] = (0, 0)
+    """The pixels on which each of the two dates shows no ground."""
+    notices: tuple[Notice, ...] = ()
+    """On the fill that had been met by then."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +80,10 @@ class Scanner:
     def scan(self, windows: Sequence[Window]) -> tuple[tuple[Scan, ...], ...]:
         """For each window, its scan in each period."""
         detector = Detector(self.model, sampling_of(self.options))
-        by_period = [self._scan_period(each, windows, detector) for each in self.scene.periods]
+        by_period, sights = [], dict[Window, Sight]()
+        for period in self.scene.periods:
+            sights = {each: Sight.of(period, each.frame, sights.get(each)) for each in windows}
+            by_period.append(self._scan_period(period, sights, detector))
         return tuple(zip(*by_period, strict=True))
 
     def describe(self, subjects: Sequence[Subject]) -> tuple[Caption, ...]:
@@ -107,22 +116,29 @@ class Scanner:
         return done
 
     def _scan_period(
-        self, period: Scene, windows: Sequence[Window], detector: Detector
+        self, period: Scene, sights: Mapping[Window, Sight], detector: Detector
     ) -> list[Scan]:
-        trimmed, pairs = {}, {}
-        for window in windows:
-            pair = period.read(*window.frame)
-            if part := trim(window, pair.observed, self.model.card.tile):
-                kept = part.frame.within(window.frame).slices
-                trimmed[window], pairs[part.frame] = part, PairWindow._make(x[kept] for x in pair)
-        found, scans = detector(pairs), []
-        for window in windows:
-            scan = unobserved(window.core)
-            if part := trimmed.get(window):
-                scan = self._scan(window.core, part, found[part.frame], pairs[part.frame].observed)
-            if (gaps := period.gaps(window.core)).any():
-                scan = replace(scan, gaps=pack(gaps))
-            scans.append(scan)
+        card, masks = self.model.card, self.options.cloud_mask
+        if masks and "hidden" not in card.cover:
+            for sight in sights.values():
+                sight.hide_plain_cloud(period)
+        parts = {window: trim(window, each.observed, card.tile) for window, each in sights.items()}
+        found = detector(
+            {part.frame: sights[whole].within(part.frame) for whole, part in parts.items() if part}
+        )
+        scans = []
+        for window, sight in sights.items():
+            scan, inner = unobserved(window.core), window.core.within(window.frame).slices
+            if part := parts[window]:
+                own = found[part.frame]
+                if masks and "hidden" in card.cover and own.cover is not None:
+                    sight.hide_as_mapped(part.frame, own.cover, card.gsd)
+                observed = sight.observed[part.frame.within(window.frame).slices]
+                scan = self._scan(window.core, part, own, observed)
+            before, after = sight.hidden[:, *inner].sum(axis=(1, 2)).tolist()
+            gaps = pack(sight.gaps[inner]) if sight.gaps[inner].any() else None
+            notices = tuple(self.scene.fill_notices())
+            scans.append(replace(scan, gaps=gaps, hidden=(before, after), notices=notices))
         return scans
 
     def _scan(self, whole: Box, window: Window, found: Detection, observed_in_frame: Flags) -> Scan:

@@ -16,9 +16,9 @@ WINDOW_SIDE = 768
 """Pixels, at most. Larger windows waste less on their overlap, but take more memory."""
 
 ENOUGH_TILES = 5
-"""Across a window that overlaps by half a tile. A sixth would save 4% of the time, for 170 MB."""
+"""Across a window of small tiles. A sixth would save 4% of the time, for 170 MB."""
 
-LEAST_OVERLAP = 64
+OVERLAP = 64
 """Pixels. With less, the network would see too little around a building at a seam."""
 
 
@@ -41,7 +41,7 @@ def plan_windows(shape: tuple[int, int], card: ModelCard) -> list[Window]:
 
 
 def overlap_of(card: ModelCard) -> int:
-    return card.tile // 2 if card.tile >= 2 * LEAST_OVERLAP else card.tile
+    return min(card.tile, OVERLAP)
 
 
 def frame_starts(length: int, side: int, overlap: int) -> list[int]:

@@ -1,13 +1,12 @@
 """Finding fill that no tag marks: margins, missing tiles and stand-ins for nodata.
 
-Fill is one colour, and so are a white roof and a black pond. It is told from them by its size, by
-how far it runs along a sheet's edge, and by how abruptly it ends. Each answer depends only on the
-place that was asked for, so every worker gives the same one.
+Fill is one flat colour that reaches the edge of the data, or that no ground has. A blown-out roof
+is flat too, so pale ground inside the picture is left to the model. Each answer depends only on
+the place that was asked for, and not on how the picture is cut into sheets.
 """
 
 import math
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
 from itertools import chain
 from typing import Protocol
 
@@ -15,15 +14,16 @@ import numpy as np
 from scipy import ndimage
 
 from terradiff.arrays import Flags, Floats, widened
-from terradiff.imagery.pixels.sampling import Place, corners, patches
+from terradiff.imagery.pixels.sampling import Place
+from terradiff.imagery.pixels.surroundings import Surroundings, View
 from terradiff.imagery.sources.raster import Raster, Values
 
 Colour = tuple[float, ...]
 
-_CONTEXT_M = 96
-"""How far around a place its fill is followed."""
+_CONTEXT_M, _PALE_CONTEXT_M = 96, 200
+"""How far around a place its fill is followed. Pale colour that fills the second is no roof."""
 _MARGIN_M = 64
-"""The length of a sheet's edge from which flat colour is a margin."""
+"""The length of the data's edge from which flat colour is a margin."""
 _GAP_M2, _BLACK_GAP_M2 = 6000, 3000
 """The area from which flat colour is a gap: of any shape, and as a black rectangle."""
 _PROBE_SPACING_M = 32
@@ -56,6 +56,7 @@ class Picture(Protocol):
 class FillFinder:
     def __init__(self, mosaic: Picture) -> None:
         self._mosaic = mosaic
+        self._surroundings = Surroundings(mosaic.sheets, mosaic.read_tagged)
         self.seen: set[Colour] = set()
         """The colours of the fill in all that was read so far."""
 
@@ -64,10 +65,7 @@ class FillFinder:
         fill = np.zeros_like(present)
         if not (present.any() and self._mosaic.is_photograph):
             return fill
-        for colour, found in chain(
-            self._impossible(values, present),
-            self._flat(place, values, lambda colour: colour in self._margin_colours),
-        ):
+        for colour, found in chain(self._impossible(values, present), self._flat(place, values)):
             if (found & present).any():
                 self.seen.add(colour)
                 fill |= found
@@ -83,70 +81,49 @@ class FillFinder:
         if found.any() and (found := found & (values == first[..., None]).all(axis=2)).any():
             yield tuple(values[found][0].tolist()), found
 
-    @cached_property
-    def _margin_colours(self) -> set[Colour]:
-        """Those that are plainly fill somewhere, and so are fill wherever they meet an edge."""
-        mosaic = self._mosaic
-        return {
-            colour
-            for place in chain(corners(mosaic.sheets), patches(mosaic.sheets))
-            for colour, found in self._flat(place, mosaic.read_tagged(place)[0], lambda _: False)
-            if found.any()
-        }
-
-    def _flat(
-        self, place: Place, values: Values, is_margin: Callable[[Colour], bool]
-    ) -> Iterator[tuple[Colour, Flags]]:
+    def _flat(self, place: Place, values: Values) -> Iterator[tuple[Colour, Flags]]:
         low, high = self._mosaic.levels
         level, pixel_m = (high - low) / 255, self._mosaic.gsd * place.shrink
-        if not (colours := _suspects(values, level, pixel_m)):
-            return
-        around = place.box.grown(max(math.ceil(_CONTEXT_M / pixel_m), 2 * _RINGING_PIXELS))
-        context = place._replace(box=around.intersection(place.whole) or place.box)
-        values, present = self._mosaic.read_tagged(context)
-        for colour in colours:
-            flat = _FlatColour(colour, values, level, context, pixel_m)
-            yield colour, flat.fill(present, is_margin)[place.box.within(context.box).slices]
+        for colour in _suspects(values, level, pixel_m):
+            is_pale = min(colour) >= (_PALE if values.dtype == np.uint8 else low + _PALE * level)
+            reach = (_PALE_CONTEXT_M if is_pale else _CONTEXT_M) / pixel_m
+            around = place.box.grown(max(math.ceil(reach), 2 * _RINGING_PIXELS))
+            view = self._surroundings.view(place._replace(box=around))
+            flat = _FlatColour(colour, is_pale, view, level, pixel_m, place.shrink)
+            yield colour, flat.fill()[place.box.within(around).slices]
 
 
 class _FlatColour:
-    """The patches of one colour in a part of a sheet."""
+    """The patches of one colour in a view."""
 
     def __init__(
-        self, colour: Colour, values: Values, level: float, place: Place, pixel_m: float
+        self, colour: Colour, is_pale: bool, view: View, level: float, pixel_m: float, shrink: int
     ) -> None:
-        self._colour, self._pixel_m, self._shrink = colour, pixel_m, place.shrink
+        self._pale, self._view, self._pixel_m, self._shrink = is_pale, view, pixel_m, shrink
         self._black = not any(colour)
-        self._white = values.dtype == np.uint8 and min(colour) == 255
-        self._pale = values.dtype == np.uint8 and min(colour) >= _PALE
+        self._white = view.values.dtype == np.uint8 and min(colour) == 255
         self._extreme = self._black or self._white
-        self._distance = _distance(values, colour, level)
-        self._edges = _sheet_edges(place)
+        # NaN is neither near nor far, so ground beyond the data has no say.
+        self._distance = np.where(view.covered, _distance(view.values, colour, level), np.nan)
+        self._edges = _data_edges(view.covered)
 
-    def fill(self, present: Flags, is_margin: Callable[[Colour], bool]) -> Flags:
+    def fill(self) -> Flags:
         numbers, _ = ndimage.label(self._distance <= _NOISE * self._extreme)
         areas = np.bincount(numbers.ravel()) * self._pixel_m**2
         suspect = {*np.flatnonzero(areas >= _BLACK_GAP_M2), *np.unique(numbers[self._edges > 0])}
         extents = ndimage.find_objects(numbers)
-        fill = np.zeros_like(present)
+        fill = np.zeros_like(self._view.present)
         for number in suspect - {0}:
             near = widened(extents[number - 1], _RINGING_PIXELS + 4)
             patch, distance = numbers[near] == number, self._distance[near]
             crisp = _is_crisp(patch, distance)
-            if crisp and present[near][patch].mean() < 0.5:
+            if crisp and self._view.present[near][patch].mean() < 0.5:
                 continue  # It is tagged.
-            if self._is_fill(patch, distance, self._edges[near][patch], crisp, is_margin):
+            if self._is_fill(patch, distance, self._edges[near][patch], crisp):
                 fill[near] |= self._with_fringe(patch, distance, crisp)
         return fill
 
-    def _is_fill(
-        self,
-        patch: Flags,
-        distance: Floats,
-        edges: Values,
-        crisp: bool,
-        is_margin: Callable[[Colour], bool],
-    ) -> bool:
+    def _is_fill(self, patch: Flags, distance: Floats, edges: Values, crisp: bool) -> bool:
         area, along_edge = patch.sum() * self._pixel_m**2, edges.sum() * self._pixel_m
         inner = distance[patch]
         exact, in_corner = np.mean(inner == np.median(inner)) > 0.7, edges.max() > 1
@@ -158,18 +135,17 @@ class _FlatColour:
             return False
         return bool(
             (along_edge >= _MARGIN_M and (exact or in_corner or along_edge >= 2 * _MARGIN_M))
-            or (area >= _GAP_M2 and exact)
+            or (area >= (_PALE_CONTEXT_M**2 if self._pale else _GAP_M2) and exact)
             or (self._white and in_corner and crisp)
-            or (along_edge > 0 and area >= _BLACK_OR_WHITE_RUN_M and is_margin(self._colour))
         )
 
     def _fades(self, patch: Flags, distance: Floats) -> bool:
         """Whether it is only the flattest part of something real, such as a lake or a cloud."""
-        beside, further = (distance[_ring(patch, gap)] for gap in (1, 8))
+        beside, further = (_ring(patch, distance, gap) for gap in (1, 8))
         if self._pale and further.size and np.median(beside) < 0.6 * np.median(further):
             return True
         gap, alike = (2, _RINGING) if self._extreme else (_RINGING_PIXELS, 2 * _NOISE)
-        beyond = distance[_ring(patch, gap)]
+        beyond = _ring(patch, distance, gap)
         return bool(np.sum(beyond <= alike) > 0.25 * beyond.size)
 
     def _with_fringe(self, patch: Flags, distance: Floats, crisp: bool) -> Flags:
@@ -204,21 +180,20 @@ def _distance(values: Values, colour: Colour, level: float) -> Floats:
         return np.maximum.reduce(gaps) / np.float32(level)
 
 
-def _sheet_edges(place: Place) -> Values:
-    """On how many edges of its sheet each pixel lies."""
-    box, whole = place.box, place.whole
-    rows, cols = (
-        np.isin(np.arange(side.start, side.stop), (0, length - 1)).astype(np.uint8)
-        for side, length in zip(box.slices, whole[2:], strict=True)
-    )
-    return rows[:, None] + cols
+def _data_edges(covered: Flags) -> Values:
+    """In how many of the two axes each pixel lies on the edge of the data."""
+    inner = (ndimage.minimum_filter1d(covered, 3, axis) for axis in (0, 1))
+    return np.sum([covered & ~each for each in inner], axis=0, dtype=np.uint8)
 
 
-def _ring(patch: Flags, gap: int) -> Flags:
-    return ndimage.maximum_filter(patch, 2 * gap + 5) & ~ndimage.maximum_filter(patch, 2 * gap + 1)
+def _ring(patch: Flags, distance: Floats, gap: int) -> Floats:
+    """The distances of the ground that lies ``gap`` pixels from the patch."""
+    outer, inner = (ndimage.maximum_filter(patch, 2 * gap + side) for side in (5, 1))
+    return distance[outer & ~inner & ~np.isnan(distance)]
 
 
 def _is_crisp(patch: Flags, distance: Floats) -> bool:
     """Whether it ends with no nearly equal colour on either side, as only lossless fill does."""
     outline = distance[ndimage.maximum_filter(patch, 3) & ~ndimage.minimum_filter(patch, 3)]
+    outline = outline[~np.isnan(outline)]
     return bool(np.sum((outline > 0) & (outline <= 2 * _NOISE)) <= 0.1 * outline.size)

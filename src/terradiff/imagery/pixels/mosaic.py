@@ -23,7 +23,6 @@ from terradiff.imagery.sources.bands import alpha_band, band_notices, colour_ban
 from terradiff.imagery.sources.joining import joined
 from terradiff.imagery.sources.raster import Raster, Values
 from terradiff.imagery.sources.source import Source
-from terradiff.language.phrases import some_of
 from terradiff.notices import Notice
 
 _MOST_OPEN_FILES = 24
@@ -77,24 +76,24 @@ class Mosaic:
             self._open.clear()
 
     def notices(self) -> Iterator[Notice]:
-        """Fill is named only if it lay in what has been read."""
         name, colours = self.source.name, self._colours[self.sheets[0]]
         yield from self.source.notices
         yield from band_notices(name, self.header, self._reading.bands)
         if (alpha := alpha_band(self.header, colours)) is not None:
             taken = "transparency" if self._alpha_is_transparency else "infrared, not transparency"
             yield Notice("alpha", f"{name}: band {alpha + 1} is taken as {taken}.", weight="note")
-        if self._fill.seen:
-            values = some_of(
-                f"({', '.join(map('{:g}'.format, c))})" for c in sorted(self._fill.seen)
-            )
-            yield Notice(
-                "fill",
-                f"{name}: flat areas of {values} are taken as fill, and are not observed.",
-                "If they are ground, add --fill none.",
-            )
         if self._stretch is not None and self._reading.stretch is None:
             yield self._stretch.notice(name)
+
+    def fill_notices(self) -> Iterator[Notice]:
+        """One for each colour of fill in what has been read."""
+        for colour in sorted(self._fill.seen):
+            yield Notice(
+                "fill",
+                f"{self.source.name}: flat areas of ({', '.join(map('{:g}'.format, colour))}) "
+                "are taken as fill, and are not observed.",
+                "If they are ground, add --fill none.",
+            )
 
     @cached_property
     def is_photograph(self) -> bool:

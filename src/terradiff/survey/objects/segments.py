@@ -29,7 +29,7 @@ Outline = Annotated[Polygon, GetPydanticSchema(lambda *_: _AS_WKB)]
 
 
 class Segment(NamedTuple):
-    """An object, or its part in one window. Journals store the fields in this order."""
+    """An object, or its part in one window."""
 
     label: int
     anchor: tuple[int, int]
