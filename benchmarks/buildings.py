@@ -1,13 +1,15 @@
 """How a model does on other sensors, on small buildings and extensions, and on unchanged ground.
 
-    python benchmarks/buildings.py DATA --model 1m
+    python benchmarks/buildings.py DATA --model 50cm
 
-docs/development.md says what ``DATA`` holds. None of the pairs used here was trained on. Every
-figure comes from ``compare`` at its default settings.
+docs/development.md says what ``DATA`` holds. None of the pairs used here was trained on, and of
+LEVIR's only those that nothing was tuned on are used. Every figure comes from ``compare`` at its
+default settings.
 """
 
 import argparse
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,13 +19,16 @@ from PIL import Image
 from scipy import ndimage
 
 import terradiff
-from terradiff.arrays import Flags, Rgb
+from terradiff.arrays import BUILDING, Flags, Rgb
+from terradiff.geo.box import Box
+from terradiff.geo.outlines import paint
+from terradiff.training.augment.lean import leaned
 from terradiff.training.augment.made_changes import ChangeMaker
-from terradiff.training.data.examples import YES, Crop
+from terradiff.training.data.examples import LIKELY, YES, Crop
 
-SMALL_M2, EXTENSION_M2, HOUSE_M2 = (20, 100), (30, 80), (100, 400)
-HELD_OUT_FOOTPRINTS = {"world": (0.5, range(944, 994)), "drone": (0.5, range(1, 3))}
-"""As in recipe/gather.py."""
+SMALL_M2, EXTENSION_M2 = (20, 100), (30, 80)
+HELD_OUT_FOOTPRINTS = {"pardubice": (0.47, "x9_*"), "world": (0.35, "09[89]?.*")}
+"""Some of those that recipe/gather.py holds out."""
 PALM_SPRINGS_BUILT = {0, 31}
 """The pairs in which a model that looked at both images saw building work."""
 
@@ -35,6 +40,8 @@ class Case:
     after: Rgb
     truth: Flags
     gsd: float
+    extensions: Flags | None = None
+    """Which changes are parts of buildings, where that is known. The others are whole and new."""
 
 
 def read(path: Path) -> Rgb:
@@ -79,69 +86,105 @@ def with_extensions(cases: Iterable[Case]) -> Iterator[Case]:
             opacity = ndimage.gaussian_filter(np.float32(copied & ~ends), 0.5)[..., None]
             toned = case.after * (case.before.mean((0, 1)) / case.after.mean((0, 1)))
             before = (case.before + opacity * (toned - case.before)).clip(0, 255).astype(np.uint8)
-            yield replace(case, before=before, truth=ends)
+            yield replace(case, before=before, truth=ends, extensions=ends)
+
+
+def held_out_crops(data: Path) -> Iterator[tuple[str, Crop, float]]:
+    """One date as both, cut to the square that holds the most buildings."""
+    for name, (gsd, pattern) in HELD_OUT_FOOTPRINTS.items():
+        for path in sorted((data / "footprints" / name / "image").glob(pattern)):
+            image, marks = read(path), read(path.parents[1] / "buildings" / f"{path.stem}.png")
+            side = min(*image.shape[:2], round(240 / gsd))
+            squares = (
+                each for each in Box(0, 0, *image.shape[:2]).split(side) if min(each[2:]) == side
+            )
+            best = max(squares, key=lambda square: marks[square.slices].sum()).slices
+            image, marks, labels = image[best], marks[best], np.zeros((side, side), np.uint8)
+            yield (
+                path.stem,
+                Crop(image.copy(), image, labels, labels + YES, marks.copy(), marks),
+                gsd,
+            )
 
 
 def made_from_footprints(data: Path) -> Iterator[Case]:
     """Changes made as training makes them, which flatters a model that was trained on such."""
     random = np.random.default_rng(0)
-    for name, (gsd, numbers) in HELD_OUT_FOOTPRINTS.items():
-        for number in numbers:
-            image = read(data / "footprints" / name / "image" / f"{number:04}.webp")
-            marks = read(data / "footprints" / name / "buildings" / f"{number:04}.png")
-            side = min(image.shape[:2])
-            image, marks = image[:side, :side], marks[:side, :side]
-            labels = np.zeros((side, side), np.uint8)
-            crop = Crop(image.copy(), image, labels, labels + YES, marks.copy(), marks)
-            ground = np.median(image[marks[..., 0] == 0], axis=0).astype(np.uint8)
-            ChangeMaker(gsd, 1, random).erase(crop, np.broadcast_to(ground, image.shape))
-            yield Case(f"{name}-{number}", crop.before, image, labels > 0, gsd)
+    for name, crop, gsd in held_out_crops(data):
+        ground = np.median(crop.after[crop.after_cover[..., BUILDING] == 0], axis=0)
+        field = np.broadcast_to(ground.astype(np.uint8), crop.after.shape)
+        ChangeMaker(gsd, 1, random).erase(crop, field)
+        truth, standing = crop.labels > 0, crop.after_cover[..., BUILDING] > LIKELY
+        ends = ndimage.binary_propagation(standing & ~truth, mask=standing) & truth
+        yield Case(name, crop.before, crop.after, truth, gsd, ends)
+
+
+def with_leaning_roofs(data: Path) -> Iterator[Case]:
+    """Leaned as training leans them, by up to 8 m. Nothing changed."""
+    random = np.random.default_rng(0)
+    for name, crop, gsd in held_out_crops(data):
+        yield Case(name, leaned(crop, gsd, random).before, crop.after, crop.labels > 0, gsd)
 
 
 def suites(data: Path) -> dict[str, list[Case]]:
-    levir = list(labelled_pairs(data / "levir/scenes/val", 1))
-    fine = list(labelled_pairs(data / "levir-50cm/val", 0.5))
+    def reported(folder: str, gsd: float) -> list[Case]:
+        """The scenes that recipe/gather.py does not tune on. They show whole new buildings."""
+        cases = labelled_pairs(data / folder / "val", gsd)
+        untuned = (case for case in cases if int(case.name.removeprefix("val_")) % 4 != 1)
+        return [replace(case, extensions=np.zeros_like(case.truth)) for case in untuned]
+
+    fine = reported("levir-50cm", 0.5)
     return {
-        "LEVIR, 1 m": levir,
+        "LEVIR, 1 m": reported("levir/scenes", 1),
         "LEVIR, 0.5 m": fine,
         "New Zealand": list(labelled_pairs(data / "abroad/new-zealand/test", 0.2)),
-        "Made from held-out footprints": list(made_from_footprints(data)),
-        "Extensions, 1 m": list(with_extensions(levir)),
-        "Extensions, 0.5 m": list(with_extensions(fine)),
+        "Extensions": list(with_extensions(fine)),
+        "Made from footprints": list(made_from_footprints(data)),
+        "Leaning roofs": list(with_leaning_roofs(data)),
     }
 
 
-def row(cases: list[Case], masks: list[Flags]) -> list[str]:
-    """Pixel F1; small objects of which half or more is mapped; false objects; flagged pairs."""
-    shared = total = 0
-    small, false_objects, km2 = [], [], 0.0
-    for case, mask in zip(cases, masks, strict=True):
-        shared += np.count_nonzero(mask & case.truth)
-        total += np.count_nonzero(mask) + np.count_nonzero(case.truth)
-        objects, _ = ndimage.label(case.truth)
-        pixels, mapped = (np.bincount(objects.ravel(), each)[1:] for each in (None, mask.ravel()))
-        is_small = (pixels * case.gsd**2 >= SMALL_M2[0]) & (pixels * case.gsd**2 <= SMALL_M2[1])
-        small += list((2 * mapped >= pixels)[is_small])
-        found, _ = ndimage.label(mask)
-        false_objects.append(np.sum(np.bincount(found.ravel(), case.truth.ravel())[1:] == 0))
-        km2 += mask.size * case.gsd**2 / 1e6
-    return [
-        f"{200 * shared / total:.1f}" if shared else "",
-        f"{np.mean(small):.0%} of {len(small)}" if small else "",
-        f"{sum(false_objects) / km2:.1f}",
-        f"{np.count_nonzero(false_objects)} of {len(cases)}",
-    ]
+def counts_of(case: Case, result: terradiff.Result) -> Counter[str]:
+    """A true object is found if half of it is mapped, and a mapped one is real if half is true."""
+    mask, whole = result.mask == 1, Box(0, 0, *case.truth.shape)
+    counts = Counter(shared=(mask & case.truth).sum(), total=mask.sum() + case.truth.sum())
+    counts["m2"] = round(mask.size * case.gsd**2)
+    mapped = paint([change.geometry for change in result.changes], whole)
+    objects, _ = ndimage.label(case.truth)
+    owners = []
+    for number, box in enumerate(ndimage.find_objects(objects), start=1):
+        own = objects[box] == number
+        area, is_found = own.sum() * case.gsd**2, bool(mask[box][own].mean() >= 0.5)
+        if area >= SMALL_M2[0]:
+            counts.update(true=1, found=is_found)
+            if area <= SMALL_M2[1]:
+                counts.update(small=1, small_found=is_found)
+            owners += [np.bincount(mapped[box][own]).argmax()] * is_found
+    counts["merged"] = sum(n for owner, n in Counter(owners).items() if owner and n > 1)
+    for number, change in enumerate(result.changes, start=1):
+        own = mapped == number
+        is_real = bool(2 * case.truth[own].sum() >= own.sum())
+        counts.update(mapped=1, real=is_real, false=not case.truth[own].any())
+        if is_real and case.extensions is not None:
+            is_part = 2 * case.extensions[own].sum() > case.truth[own].sum()
+            is_right = change.kind == ("extension" if is_part else "new")
+            counts.update(kinds=1, told=change.kind is not None, right=is_right)
+    return counts
 
 
-def shapes(results: list[terradiff.Result]) -> list[str]:
-    """The share of objects that are called part of a building; the median house's corners."""
-    changes = [change for result in results for change in result.changes]
-    parts = [change.kind in ("extension", "reduction") for change in changes]
-    houses = [each for each in changes if HOUSE_M2[0] <= each.area_m2 <= HOUSE_M2[1]]
-    corners = [len(house.geometry.exterior.coords) - 1 for house in houses]
+def row(counts: Counter[str]) -> list[str]:
+    def share(part: str, whole: str) -> str:
+        return f"{counts[part] / counts[whole]:.0%} of {counts[whole]}" if counts[whole] else ""
+
     return [
-        f"{np.mean(parts):.0%} of {len(parts)}" if parts else "",
-        f"{np.median(corners):g}" if corners else "",
+        f"{200 * counts['shared'] / counts['total']:.1f}" if counts["true"] else "",
+        share("found", "true"),
+        share("small_found", "small"),
+        share("real", "mapped") if counts["true"] else "",
+        share("merged", "found"),
+        f"{1e6 * counts['false'] / counts['m2']:.1f}" if counts["m2"] else "",
+        share("told", "kinds"),
+        share("right", "told"),
     ]
 
 
@@ -157,19 +200,19 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path)
-    parser.add_argument("--model", default="1m")
+    parser.add_argument("--model", default="50cm")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", terradiff.TerradiffWarning)
     model = terradiff.load(arguments.model)
     print(
-        "| | F1 | Found, of 20 to 100 m² | False objects per km² | Pairs with one "
-        "| Called extension or reduction | A house's corners |"
+        "| | F1 | Found | Found, under 100 m² | Real | Merged | False objects per km² "
+        "| Kind told | Kind right |"
     )
-    print("|---|---|---|---|---|---|---|")
+    print("|---" * 9 + "|")
     for name, cases in suites(arguments.data).items():
-        results = [model.compare(case.before, case.after, gsd=case.gsd) for case in cases]
-        masks = [result.mask == 1 for result in results]
-        print(f"| {name} | {' | '.join(row(cases, masks) + shapes(results))} |", flush=True)
+        results = (model.compare(case.before, case.after, gsd=case.gsd) for case in cases)
+        counts = sum(map(counts_of, cases, results), Counter[str]())
+        print(f"| {name} | {' | '.join(row(counts))} |", flush=True)
     results = [model.compare(*pair) for pair in unchanged_pairs(arguments.data)]
     print(f"\nPalm Springs, unchanged: {false_alarms(results)}")
 

@@ -41,6 +41,11 @@ FOOTPRINTS = {
         "HOT's fAIr samples and Open Cities AI (OpenAerialMap and OpenStreetMap contributors): "
         "terms not checked, believed CC BY 4.0 and ODbL.",
     ),
+    "city-roads": (
+        0.5,
+        r"009[1-9]|0100",
+        "Road segmentation course data (ETH Zurich and EPFL): Google's imagery.",
+    ),
     "cologne": (0.4, r"", "Cologne (Geobasis NRW): Data licence Germany, Zero 2.0."),
 }
 NAIP_TERMS = "USDA NAIP, as cut by Ventura et al. (2024): CC BY 4.0."

@@ -18,14 +18,15 @@ BUILT = (
 UNCHANGED = ("there is no difference", "the two scenes seem identical", "nothing has changed")
 PAIRS = {"train": (BUILT, UNCHANGED, BUILT, BUILT), "val": (BUILT, UNCHANGED)}
 FOOTPRINTS = {
-    "world": (0.5, ["buildings"], [1, *range(944, 994)]),
-    "drone": (0.5, ["buildings"], [1, 2, 3]),
-    "boston": (1, ["buildings"], [1, 29]),
-    "boston-roads": (1, ["buildings", "roads"], [1]),
-    "city-roads": (0.5, ["roads"], [1]),
-    "dubai-roads": (0.8, ["roads"], [1]),
+    "pardubice": (0.47, ["buildings"], ["x0_y0", "x9_y0"]),
+    "world": (0.35, ["buildings"], ["0001", "0990"]),
+    "drone": (0.5, ["buildings"], ["0001", "0003"]),
+    "cologne": (0.4, ["buildings"], ["0001"]),
+    "boston": (1, ["buildings"], ["0001", "0029"]),
+    "boston-roads": (1, ["buildings", "roads"], ["0001"]),
+    "city-roads": (0.5, ["roads"], ["0001"]),
 }
-"""For each set: metres per pixel, its layers, and its images' numbers, which choose the split."""
+"""For each set: metres per pixel, its layers, and its images' names, which choose the split."""
 CUT_PAIRS = """\
 import pathlib, shutil, sys
 shutil.copytree(pathlib.Path(__file__).with_name("pairs"), sys.argv[1])
@@ -52,22 +53,24 @@ def draw_data(root: Path) -> Path:
             tokens = [{"tokens": sentence.split()} for sentence in sentences]
             entries.append({"filename": name, "split": split, "sentences": tokens})
     (root / "levir/pairs/LevirCCcaptions.json").write_text(json.dumps({"images": entries}))
+    rows = (f"{each['filename']},{each['split']}_1\n" for each in entries)
+    (root / "levir/pairs.csv").write_text("filename,scene\n" + "".join(rows))
     (root / "levir/cut_pairs.py").write_text(CUT_PAIRS)
     answers = [{"image_id": each["filename"], "caption": BUILT[0]} for each in entries]
     (root / "scores").mkdir()
     (root / "scores/test_captions.json").write_text(json.dumps(answers[-len(PAIRS["val"]) :]))
 
     for layer, image in changed.items():
-        for split in PAIRS:
-            _save(image, 1, root / "levir/scenes" / split / layer / f"{split}_1.png")
-            _save(image, 0.5, root / "levir-50cm" / split / layer / f"{split}_1.png")
+        for split, number in (("train", 1), ("val", 1), ("val", 3)):
+            _save(image, 1, root / "levir/scenes" / split / layer / f"{split}_{number}.png")
+            _save(image, 0.5, root / "levir-50cm" / split / layer / f"{split}_{number}.png")
         _save(image[:128, :128], 0.2, root / "abroad/new-zealand/test" / layer / "1.png")
     for year, image in ((2016, unchanged["A"]), (2020, unchanged["B"])):
         _save(image, 0.6, root / f"naip/palm_springs_{year}_1.tif")
         _save(image, 0.6, root / f"naip-years/chico_{year}_1.webp")
-    for name, (gsd, labelled, numbers) in FOOTPRINTS.items():
-        for layer, number in product(["image", *labelled], numbers):
-            file = f"{number:04}.{'webp' if layer == 'image' else 'png'}"
+    for name, (gsd, labelled, stems) in FOOTPRINTS.items():
+        for layer, stem in product(["image", *labelled], stems):
+            file = f"{stem}.{'webp' if layer == 'image' else 'png'}"
             image = layers.get(layer, after)[:128, :128]
             _save(image, gsd, root / "footprints" / name / layer / file)
     return root

@@ -21,9 +21,12 @@ BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 NUMBER = r" *[-+]?\d[\d,.]*"
 
 RUNS = {
-    "alignment": (".", "| LEVIR-CD `val`, 512 m | 1 | # | 1 | # (#) | # (#) | # |"),
+    "alignment": (".", "| LEVIR-CD `val`, 512 m | 2 | # | 2 | # (#) | # (#) | # |"),
     "assessment": ("--tiny", "| 40 | # | #% ±# # |"),
-    "buildings": (".", "Palm Springs, unchanged: # of 1 pairs flagged, with # objects per km²"),
+    "buildings": (
+        ". --model 1m",
+        "Palm Springs, unchanged: # of 1 pairs flagged, with # objects per km²",
+    ),
     "corrections": ("levir/scenes --samples 1", "| After corrections | # | # |"),
     "disagreement": ("levir/pairs --gsd 1", "| Agreement less confidence | # [#, #] |"),
     "experiments": (

@@ -8,17 +8,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import terradiff
 from terradiff.demo.drawing import GSD, draw_pair
-from terradiff.training.export.model import export_model
+from terradiff.inference.model_files import read_model
 from tests.drawn_data import draw_data
-from tests.tiny import SIZES, random_network
+from tests.tiny import SIZES, TRANSFORMER
 from tests.training.runs import metrics
 
 RECIPE = Path(__file__).parents[1] / "recipe"
-TOWN = RECIPE / "town.toml"
 LISTING = """#!/usr/bin/env bash
 { printf "%q " "$@"; echo; } >> commands
 """
@@ -33,10 +33,8 @@ def out(tmp_path_factory):
     One process then runs them all, and imports PyTorch once.
     """
     data, programs, out = (tmp_path_factory.mktemp(name) for name in ("data", "bin", "out"))
-    export_model(*random_network(["building"], tile=128, edge_width=4, topics=True), out / "0.2.0")
     (programs / "terradiff").write_text(LISTING)
     (programs / "terradiff").chmod(0o755)
-    (out / "blend").mkdir()  # It can be made only once the stages before it have run.
     path = os.pathsep.join([str(programs), str(Path(sys.executable).parent), os.environ["PATH"]])
     command = [RECIPE / "retrain", draw_data(data), out]
     subprocess.run(command, check=True, env=os.environ | {"PATH": path})
@@ -48,53 +46,36 @@ def commands(out):
     return [shlex.split(line) for line in (out / "commands").read_text().splitlines()]
 
 
-@pytest.fixture
-def train(cli, out, monkeypatch):
-    """Run a command in ``out``, see that it took a step, and return its model's folder."""
-    monkeypatch.chdir(out)
-
-    def run(*command):
-        finished = cli(*command)
-        assert finished.status == 0, finished.stderr
-        folder = out / value_of("--out", command)
-        if not folder.name.startswith("5-"):  # The last stages only calibrate.
-            losses = [loss for line in metrics(folder) for loss in line["losses"].values()]
-            assert losses
-            assert all(map(math.isfinite, losses))
-        return folder / "model"
-
-    return run
-
-
 def value_of(flag, command):
     return command[command.index(flag) + 1]
 
 
 def test_no_settings_of_the_recipe_go_unused(commands):
     used = {Path(value_of("--config", command)) for command in commands}
-    assert {*used, TOWN} == set(RECIPE.glob("*.toml"))
+    assert used == set(RECIPE.glob("*.toml"))
 
 
-def test_the_stages_end_in_a_model_for_each_resolution(train, commands, out):
-    (out / "blend").rmdir()
+def test_the_recipe_makes_two_models_that_share_a_backbone(cli, commands, out, monkeypatch):
+    monkeypatch.chdir(out)
+    sizes = SIZES | TRANSFORMER | {"tile": 64}
+    narrow = [f"--set=network.{key}={json.dumps(value)}" for key, value in sizes.items()]
+    brief = ["--set=backbone_weights=random", "--set=validation_tiles=4", "--set=loader_workers=0"]
     for command in commands:
-        if value_of("--from", command) == "blend":
-            blend = [sys.executable, RECIPE / "blend.py", "3-1m", "0.2.0", "blend"]
-            subprocess.run(blend, check=True, cwd=out)
-        train(*command, "--set=precision=no")  # Many processors are very slow at bfloat16.
+        finished = cli(*command, *narrow, *brief)
+        assert finished.status == 0, finished.stderr
+        lines = metrics(out / value_of("--out", command))
+        assert lines
+        assert all(math.isfinite(loss) for line in lines for loss in line["losses"].values())
 
-    for name, gsd in (("1m", 1), ("50cm", 0.5)):
-        model = terradiff.load(out / f"5-{name}")
-        assert (model.card.name, model.card.cover) == (f"terradiff-{name}", ("building", "road"))
-        assert model.compare(*draw_pair(), gsd=GSD, align=False).grid.resolution == gsd
-
-
-def test_a_town_trains_without_levir(train):
-    datasets = [f"data/{name}" for name in ("boston", "boston-roads", "world", "drone", "naip")]
-    narrow = [f"--set=network.{key}={json.dumps(SIZES[key])}" for key in SIZES.keys() - {"tile"}]
-    options = ["--config", TOWN, "--out", "town", "--set=backbone_weights=random", *narrow]
-
-    card = terradiff.load(train("train", *datasets, *options)).card
-
-    assert card.cover == ("building", "road")
-    assert "LEVIR" not in card.terms
+    free, academic = read_model(out / "open"), read_model(out / "50cm")
+    assert free.card.cover == academic.card.cover == ("building", "road", "hidden")
+    assert ("LEVIR" in free.card.terms, "Google" in free.card.terms) == (False, False)
+    assert "LEVIR" in academic.card.terms
+    assert (bool(free.card.words), bool(academic.card.words)) == (False, True)
+    shared = {
+        name for name in free.weights if np.array_equal(free.weights[name], academic.weights[name])
+    }
+    assert {name for name in free.weights if ".backbone." in name} <= shared
+    assert "encoder.cover.logits.weight" not in shared
+    result = terradiff.compare(*draw_pair(), gsd=GSD, model=out / "50cm", cloud_mask=False)
+    assert result.grid.resolution == 0.5

@@ -19,6 +19,13 @@ SIZES = {
     "caption_layers": 2,
     "dropout": 0.1,
 }
+TRANSFORMER = {
+    "backbone": "dinov2",
+    "transformer_width": 32,
+    "transformer_depth": 3,
+    "cover_width": 8,
+    "gated": True,
+}
 WORDS = ("a", "house", "road", "appears", "nothing", "changed")
 
 

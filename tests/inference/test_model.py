@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 from terradiff.demo.drawing import GSD, draw_pair
 from terradiff.errors import SettingsError
@@ -8,7 +9,7 @@ from terradiff.inference.model import Model, load_model
 from terradiff.inference.model_files import BUNDLED_NAMES, read_model
 from terradiff.inference.sampling import Sampling
 from terradiff.training.export.model import export_model
-from tests.tiny import random_network
+from tests.tiny import TRANSFORMER, random_network
 
 
 def pair(height, width, seed=0):
@@ -21,16 +22,16 @@ def on_torch(folder):
 
 
 def assert_back_ends_agree(folder, size, sampling, tolerance=1e-4):
-    onnx, torch = load_model(folder), on_torch(folder)
-    ours, reference = (model.detect(*pair(*size), sampling) for model in (onnx, torch))
+    onnx, by_torch = load_model(folder), on_torch(folder)
+    ours, reference = (model.detect(*pair(*size), sampling) for model in (onnx, by_torch))
     for field in ("probability", "built", "tile_change"):
         np.testing.assert_allclose(getattr(ours, field), getattr(reference, field), atol=tolerance)
     assert ours.labels.shape == size
     if reference.cover is not None:
-        assert ours.cover.shape == (2, 3, *size)
+        assert ours.cover.shape[2:] == size
         np.testing.assert_allclose(ours.cover, reference.cover, atol=tolerance)
     if max(size) <= onnx.card.tile:
-        assert onnx.describe(ours) == torch.describe(reference)
+        assert onnx.describe(ours) == by_torch.describe(reference)
 
 
 def test_releasing_memory_spares_earlier_answers_and_changes_no_later_one(tiny_model):
@@ -60,6 +61,40 @@ def test_a_model_gives_each_dates_cover_only_if_it_has_that_head(tiny_model, tmp
     assert_back_ends_agree(tmp_path / "model", (70, 33), Sampling())
 
 
+def test_onnx_agrees_with_torch_on_a_transformer_and_nearly_so_in_8_bits(tmp_path):
+    network, card = random_network(**TRANSFORMER)
+    export_model(network, card, tmp_path / "exact")
+    assert_back_ends_agree(tmp_path / "exact", (70, 33), Sampling(), tolerance=1e-3)
+
+    export_model(network, card, tmp_path / "rounded", eight_bit=True)
+    exact, rounded = (
+        load_model(tmp_path / name).detect(*pair(70, 33), Sampling()).cover
+        for name in ("exact", "rounded")
+    )
+    assert 0 < np.abs(exact - rounded).mean() < 0.005
+
+
+def test_a_batch_that_does_not_fit_the_gpu_is_halved(monkeypatch):
+    network, _ = random_network()
+    images, encode = np.stack([pair(32, 32, seed)[0] for seed in range(5)]), network.encode
+    backend = GpuBackend(network)
+    expected = backend.run("encode", images)
+
+    def fitting(most):
+        def within_memory(batch):
+            if len(batch) > most:
+                raise torch.OutOfMemoryError
+            return encode(batch)
+
+        monkeypatch.setattr(network, "encode", within_memory)
+        return backend.run("encode", images)
+
+    for name, part in fitting(2).items():
+        np.testing.assert_allclose(part, expected[name], atol=0.05)
+    with pytest.raises(SettingsError, match="too little free memory"):
+        fitting(0)
+
+
 def test_onnx_agrees_with_torch_when_the_captions_cells_are_pooled(tmp_path):
     export_model(*random_network(tile=64, cover_width=8, caption_pooling=2), tmp_path / "model")
     assert_back_ends_agree(tmp_path / "model", (64, 50), Sampling(steps=2))
@@ -67,10 +102,10 @@ def test_onnx_agrees_with_torch_when_the_captions_cells_are_pooled(tmp_path):
 
 @pytest.mark.parametrize("name", BUNDLED_NAMES)
 def test_the_bundled_models_draw_in_8_bits_nearly_what_torch_draws(name):
-    onnx, torch = load_model(name), on_torch(name)
+    onnx, by_torch = load_model(name), on_torch(name)
     step = round(onnx.card.gsd / GSD)
     images = [image[::step, ::step] for image in draw_pair()]
-    ours, reference = (model.detect(*images, Sampling()).labels for model in (onnx, torch))
+    ours, reference = (model.detect(*images, Sampling()).labels for model in (onnx, by_torch))
     assert np.count_nonzero(ours != reference) < 0.03 * np.count_nonzero(reference)
 
 

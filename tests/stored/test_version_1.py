@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from terradiff.inference.torch_backend import TorchBackend, network_of
 
+from terradiff.inference.backends.torch_backend import TorchBackend, network_of
 from terradiff.inference.model import Model, load_model
 from terradiff.inference.model_files import read_model
 from terradiff.inference.sampling import Sampling

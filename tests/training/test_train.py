@@ -14,6 +14,7 @@ from terradiff.inference.model import load_model
 from terradiff.inference.model_files import read_model
 from terradiff.inference.sampling import Sampling
 from terradiff.training.run import loop
+from terradiff.training.run.checkpoints import load_checkpoint
 from terradiff.training.run.plan import Request
 from tests.datasets import builders
 from tests.training.runs import metrics, run, run_until, weights
@@ -193,7 +194,7 @@ def test_a_second_command_is_refused_and_a_killed_one_does_not_block(
         assert "another terradiff command is writing here" in refusal.stderr
 
     assert cli(*arguments, "--resume").status == 0
-    assert load_model(out).card.classes
+    assert load_checkpoint(out / "last.safetensors").position.stage == "finished"
 
 
 def test_a_run_is_never_replaced_or_resumed_as_something_else(dataset, tmp_path, config_file, cli):

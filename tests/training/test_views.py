@@ -1,11 +1,15 @@
 import numpy as np
 import pytest
+import torch
+import torch.nn.functional as F
 
 from terradiff.datasets.layouts import open_dataset
+from terradiff.language.words import tokenize
+from terradiff.network.net import MASK_CELLS
 from terradiff.progress import silent
 from terradiff.training.data.corpus import open_corpus
 from terradiff.training.data.preparation import Preparation
-from terradiff.training.stages.views import views_of
+from terradiff.training.stages.views import flipped, views_of
 from tests.datasets import builders
 
 
@@ -35,3 +39,17 @@ def test_every_view_of_a_pair_has_true_captions(examples):
             assert place <= set(words)
             says_removed = not {"removed", "disappears", "demolished"}.isdisjoint(words)
             assert says_removed == (stands_out[0] > stands_out[1])
+
+
+@pytest.mark.parametrize(
+    ("flips", "place"), [((True, False), "top right"), ((False, True), "bottom left")]
+)
+def test_mirrored_features_are_those_of_the_mirrored_mask(flips, place):
+    def features(mask):
+        cells = F.pixel_unshuffle(torch.tensor(mask.copy())[None], MASK_CELLS)
+        return torch.cat([cells.sum(dim=0, keepdim=True), cells]).numpy()
+
+    mask = np.random.default_rng(0).integers(9, size=(8, 8)).astype(np.float16)
+    turned, (words,) = flipped(features(mask), (tokenize("a house at the top left"),), *flips)
+    np.testing.assert_array_equal(turned, features(np.flip(mask, 1 if flips[0] else 0)))
+    assert " ".join(words) == f"a house at the {place}"

@@ -22,7 +22,7 @@ def train(
     ],
     out: Annotated[Path, Option(help="The run's folder, which --model then takes.")],
     preset: Annotated[
-        str | None, Option(help="default (small, for a CPU) or paper.", show_default="default")
+        str | None, Option(help="default (small), dinov2 or paper.", show_default="default")
     ] = None,
     config: Annotated[Path | None, Option(help="A TOML file that amends the preset.")] = None,
     overrides: Annotated[
@@ -31,7 +31,7 @@ def train(
     ] = None,
     source: Annotated[
         str | None,
-        Option("--from", help='Fine-tune a run, a model, a Hugging Face id, "1m" or "50cm".'),
+        Option("--from", help="Fine-tune a run, a model, a Hugging Face id, 50cm, open or 1m."),
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     as_json: Json = False,

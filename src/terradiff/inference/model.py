@@ -33,6 +33,9 @@ class Windows(NamedTuple):
     shape: tuple[int, int]
     """(height, width), before they were padded to whole tiles."""
 
+    def take(self, places: Sequence[int]) -> "Windows":
+        return Windows(tuple(part[list(places)] for part in self.encoded), self.shape)
+
 
 class Model:
     def __init__(self, card: ModelCard, backend: Backend) -> None:

@@ -84,8 +84,8 @@ class MaskConfig(StageConfig):
 
 
 class CaptionConfig(StageConfig):
-    views: PositiveInt = 5
-    """Flipped, swapped and recoloured versions of each pair whose features are cached."""
+    views: PositiveInt = 3
+    """Swapped and recoloured versions of each pair whose features are cached."""
     min_word_count: PositiveInt = 3
     consensus: bool = False
     """Whether a caption counts for more the more it shares with the pair's others."""
@@ -172,6 +172,7 @@ PRESETS: dict[str, Settings] = {
         "gsd": 0.5,
         "steps": 1,
         "least_confidence": 0.5,
+        "eight_bit": True,
         "validation_tiles": 96,
         "network": {
             "tile": 256,
@@ -203,7 +204,7 @@ PRESETS: dict[str, Settings] = {
             "object_weight": 0.15,
             "denoised_share": 0.5,
         },
-        "captions": _CAPTION_STAGE,
+        "captions": _CAPTION_STAGE | {"views": 2},
     },
     "paper": {
         "gsd": "data",

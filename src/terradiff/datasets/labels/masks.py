@@ -33,6 +33,8 @@ _JPEG_RINGING = 96
 _SOFT_EDGE = 4
 """Mid-grey that is this many pixels wide is an area, and not the edge between black and white."""
 _FEW_STRAYS = 3
+_FEWEST_GREYS = 3
+"""With fewer, they are classes and not a soft edge."""
 
 
 def colour_code(red: Any, green: Any, blue: Any) -> Any:
@@ -145,13 +147,28 @@ def _read_codes(path: Path) -> tuple[Header, list[Codes]]:
         header, values = read_values(path)
         if header.palette is not None:
             return header, _palette_readings(values[..., 0], header.palette)
-        merge = _without_ringing if header.driver == "JPEG" else _merge_channels
-        return header, [merge(np.nan_to_num(values))]
+        values = np.nan_to_num(values)
+        if header.driver == "JPEG":
+            return header, [_without_ringing(values)]
+        codes = _merge_channels(values)
+        return header, [codes, *_hardened(codes)]
     except (ImageError, ValueError) as error:
         reason = error.args[1] if isinstance(error, ImageError) else error
         raise DatasetError(
             path, f"cannot be read as a mask ({reason})", "restore it or save it again as PNG"
         ) from error
+
+
+def _hardened(codes: Codes) -> list[Codes]:
+    """A mask that was resized or smoothed, cut at mid-grey. Its greys only line black and white."""
+    grey = (codes != 0) & (codes != 255)
+    if not grey.any() or codes.max() != 255 or len(np.unique(codes[grey])) < _FEWEST_GREYS:
+        return []
+    from scipy import ndimage
+
+    # No grey covers an area of its own, as a class would.
+    is_flat = ndimage.morphological_gradient(codes, _SOFT_EDGE) == 0
+    return [] if (is_flat & grey).any() else [255 * (codes >= 128)]
 
 
 def _merge_channels(pixels: NDArray[Any]) -> Codes:

@@ -1,5 +1,6 @@
 """The torch back end: the reference for the ONNX graphs, and what runs on a GPU."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -37,12 +38,14 @@ def network_of(files: ModelFiles, backbone: str | None = None) -> MaskApproxNet:
 def cuda_device(name: str) -> torch.device:
     """``cuda`` or ``cuda:N``, if there is such a GPU."""
     device = torch.device(name)
-    if (device.index or 0) >= torch.cuda.device_count():
-        raise SettingsError(
-            f"--device {name}",
-            f"torch sees {torch.cuda.device_count()} CUDA devices",
-            "use --device cpu, or install a CUDA build of torch and its driver",
-        )
+    remedy = "use --device cpu, or install a CUDA build of torch that suits the card and its driver"
+    if (device.index or 0) >= (count := torch.cuda.device_count()):
+        raise SettingsError(f"--device {name}", f"torch sees {count} CUDA devices", remedy)
+    try:
+        torch.ones(1, device=device).item()  # Counting does not start CUDA, which may yet fail.
+    except RuntimeError as error:
+        cause = f"cannot be used ({str(error).splitlines()[0]})"
+        raise SettingsError(f"--device {name}", cause, remedy) from error
     return device
 
 
@@ -59,17 +62,29 @@ class TorchBackend(Backend):
 
 
 class GpuBackend(TorchBackend):
-    """Batches, in half precision. A second thread reads the next batch meanwhile."""
+    """Batches in half precision, halved until they fit. A second thread reads the next one."""
 
     batch = 8
     concurrency = 2
 
     def run(self, call: Call, *inputs: NDArray[Any]) -> dict[str, Floats]:
         # The caption decoder is too small to gain, and rounding would reorder its beams.
-        if call in ("encode", "compare", "denoise"):
-            with torch.autocast(self._device.type, torch.float16):
-                outputs = super().run(call, *inputs)
-            # An overflow would read as "no change", so that pass is repeated in single precision.
-            if all(np.isfinite(output).all() for output in outputs.values()):
-                return outputs
-        return super().run(call, *inputs)
+        if call in ("remember", "next_token"):
+            return super().run(call, *inputs)
+        with suppress(torch.OutOfMemoryError):
+            return self._in_half_precision(call, *inputs)
+        if (middle := len(inputs[0]) // 2) == 0:
+            remedy = "stop other programs on it, give fewer --workers, or use --device cpu"
+            raise SettingsError(f"--device {self._device}", "has too little free memory", remedy)
+        first, second = (
+            self.run(call, *(each[half] for each in inputs))
+            for half in (np.s_[:middle], np.s_[middle:])
+        )
+        return {name: np.concatenate([first[name], second[name]]) for name in first}
+
+    def _in_half_precision(self, call: Call, *inputs: NDArray[Any]) -> dict[str, Floats]:
+        with torch.autocast(self._device.type, torch.float16):
+            outputs = super().run(call, *inputs)
+        # An overflow would read as "no change", so that pass is repeated in single precision.
+        is_finite = all(np.isfinite(output).all() for output in outputs.values())
+        return outputs if is_finite else super().run(call, *inputs)

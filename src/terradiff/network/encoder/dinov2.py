@@ -25,7 +25,7 @@ class Dinov2(nn.Module):
         from transformers import Dinov2Config, Dinov2Model  # Takes seconds, and ResNets need none.
 
         width, depth = config.transformer_width, config.transformer_depth
-        self.width = width
+        self.width, self.tile = width, config.tile
         shape = {
             "hidden_size": width,
             "num_hidden_layers": depth,
@@ -51,15 +51,25 @@ class Dinov2(nn.Module):
         self.embeddings.load_state_dict(weights)
 
     def forward(self, images: Tensor) -> Tensor:
-        """(N, 3, H, W) → (N, TAPS · width, H / 16, W / 16)."""
+        """(N, 3, H, W) → (N, TAPS · width, H / 16, W / 16).
+
+        Each tile is read alone, as in training. Attention across a window would double the time.
+        """
         count, _, height, width = images.shape
-        tokens, taps = self.embeddings(images), []
+        side, cells = self.tile, self.tile // TOKEN
+        rows, columns = height // side, width // side
+        tiles = images.reshape(count, 3, rows, side, columns, side).permute(0, 2, 4, 1, 3, 5)
+        tokens, taps = self.embeddings(tiles.reshape(-1, 3, side, side)), []
         for depth, block in enumerate(self.blocks, 1):
             tokens = block(tokens)
             if depth % (len(self.blocks) // TAPS) == 0:
                 taps.append(F.layer_norm(tokens[:, 1:], [self.width]))
-        grid = torch.cat(taps, dim=2).reshape(count, height // TOKEN, width // TOKEN, -1)
-        return grid.permute(0, 3, 1, 2)
+        grid = torch.cat(taps, dim=2).reshape(count, rows, columns, cells, cells, -1)
+        return (
+            grid.transpose(2, 3)
+            .reshape(count, rows * cells, columns * cells, -1)
+            .permute(0, 3, 1, 2)
+        )
 
 
 def _doubled(inputs: int, outputs: int) -> nn.Sequential:

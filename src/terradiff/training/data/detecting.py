@@ -24,10 +24,13 @@ def detections(
     """Sample each crop's mask from pure noise. Each has its own, numbered from ``first``."""
     numbered = enumerate(crops, start=first)
     while batch := dict(islice(numbered, BATCH)):
-        befores = [crop.before for crop in batch.values()]
-        afters = [crop.after for crop in batch.values()]
+        pictures = [each for crop in batch.values() for each in (crop.before, crop.after)]
+        distinct = {each.tobytes(): each for each in pictures}
+        places = [list(distinct).index(each.tobytes()) for each in pictures]
+        encoded = model.encode(list(distinct.values()))
+        before, after = encoded.take(places[::2]), encoded.take(places[1::2])
         origins = [(number * model.card.tile, 0) for number in batch]
-        found = model.compare(model.encode(befores), model.encode(afters), Sampling(), origins)
+        found = model.compare(before, after, Sampling(), origins)
         yield from zip(batch.values(), found, strict=True)
 
 

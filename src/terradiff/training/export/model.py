@@ -18,6 +18,7 @@ from terradiff.inference.model import Model
 from terradiff.inference.model_files import CARD, GRAPHS, WEIGHTS
 from terradiff.network.net import MaskApproxNet
 from terradiff.storage.files import atomic_folder, write_bytes, write_json
+from terradiff.training.export.eight_bit_products import round_products
 from terradiff.training.export.readme import write_readme
 
 OPSET = 17
@@ -41,8 +42,13 @@ class _OneCall(nn.Module):
         return tuple(self._method(*inputs).values())
 
 
-def export_model(network: MaskApproxNet, card: ModelCard, folder: Path) -> None:
-    """Replace ``folder`` with the network as a model that a plain install can run."""
+def export_model(
+    network: MaskApproxNet, card: ModelCard, folder: Path, eight_bit: bool = False
+) -> None:
+    """Replace ``folder`` with the network as a model that a plain install can run.
+
+    ``eight_bit`` concerns a transformer. Convolutions are rounded later, by `quantise`.
+    """
     network = copy.deepcopy(network).cpu().eval()
     weights = {name: _stored(name, tensor) for name, tensor in network.state_dict().items()}
     network.load_state_dict(weights)
@@ -52,6 +58,8 @@ def export_model(network: MaskApproxNet, card: ModelCard, folder: Path) -> None:
         with torch.no_grad():
             outputs[call] = tuple(getattr(network, call)(*(i.example for i in inputs.values())))
         graph = _traced(network, call, inputs, outputs[call])
+        if eight_bit:
+            round_products(graph.graph)
         graph_weights[call] = _detach_weights(graph, set(weights))
         contents[GRAPHS[call]] = graph.SerializeToString()
     card = card.model_copy(

@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader
 
 from terradiff.errors import SettingsError
 from terradiff.inference.backends.torch_backend import TorchBackend
-from terradiff.inference.model import Model
+from terradiff.inference.model import Model, load_model
 from terradiff.inference.vocabulary import Vocabulary
 from terradiff.network.net import MaskApproxNet
 from terradiff.progress import Progress
@@ -74,6 +74,15 @@ class Trainer:
         steps = self.record.config.validation_steps or self.record.card.steps
         card = self.record.card.model_copy(update={"steps": steps})
         return Model(card, TorchBackend(self.network.eval()))
+
+    def quickest_model(self) -> Model:
+        """Like `model`, once the masks are learned. On a processor the graphs are the faster."""
+        model = self.model()
+        if self.accelerator.device.type != "cpu" or not self.folder.model.exists():
+            return model
+        exported = load_model(self.folder.model)
+        exported.card = model.card
+        return exported
 
     def save(self, optimizer: OptimizerState) -> None:
         if self.accelerator.scaler:
@@ -156,4 +165,4 @@ class Trainer:
             card = card.model_copy(update={"words": ()})
             network = MaskApproxNet(network.config, network.class_count, len(Vocabulary(())))
             network.encoder, network.denoiser = self.network.encoder, self.network.denoiser
-        export_model(network, card, self.folder.model)
+        export_model(network, card, self.folder.model, self.record.config.eight_bit)

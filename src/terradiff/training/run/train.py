@@ -10,8 +10,7 @@ import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
 
 from terradiff.errors import SettingsError
-from terradiff.inference.backends.torch_backend import TorchBackend, network_of
-from terradiff.inference.model import Model, load_model
+from terradiff.inference.model import load_model
 from terradiff.inference.model_files import read_model
 from terradiff.inference.vocabulary import Vocabulary
 from terradiff.network.net import MaskApproxNet
@@ -178,25 +177,28 @@ def _run_stages(trainer: Trainer, examples: Examples, optimizer: OptimizerState)
     if stage.steps:
         share = (accelerator.process_index, accelerator.num_processes)
         for features in (stage.train, stage.val):
-            features.fill(trainer.model(), trainer.progress, share)
+            features.fill(trainer.quickest_model(), trainer.progress, share)
         accelerator.wait_for_everyone()
         trainer.fit(stage, optimizer)
     if accelerator.is_main_process:
         if not trainer.folder.model.exists():
             trainer.export(MaskStage.name)  # Neither stage had a step to take.
         _calibrate(trainer, examples)
-        if record.config.eight_bit:
+        if record.config.eight_bit and not record.config.network.has_transformer:
             quantise(trainer.folder.model, masks.samples.typical(RANGE_TILES))
     _advance(trainer, FINISHED)
 
 
 def _calibrate(trainer: Trainer, examples: Examples) -> None:
-    """The exported model is the best one, which the network in hand need not be."""
-    files, device = read_model(trainer.folder.model), trainer.accelerator.device
-    card = trainer.record.card.model_copy(update={"steps": trainer.model().card.steps})
-    model = Model(card, TorchBackend(network_of(files, trainer.network.config.backbone).to(device)))
+    """Of the exported model, which is the best one. The network in hand need not be."""
+    folder = trainer.folder.model
+    model = load_model(folder)
+    card, model.card = (
+        model.card,
+        model.card.model_copy(update={"steps": trainer.model().card.steps}),
+    )
     calibration = calibrate(model, examples, trainer.record.config, trainer.progress)
-    write_card(files.card.model_copy(update={"calibration": calibration}), trainer.folder.model)
+    write_card(card.model_copy(update={"calibration": calibration}), folder)
 
 
 def _advance(trainer: Trainer, stage: str) -> None:

@@ -20,9 +20,11 @@ from terradiff.training.stages.caption_losses import CaptionObjective
 from terradiff.training.stages.consensus import Consensus
 from terradiff.training.stages.feature_cache import FeatureCache
 from terradiff.training.stages.stage import SHEET_ROWS, Shown, Stage, Validation, shuffled_position
-from terradiff.training.stages.views import plain_view, views_of
+from terradiff.training.stages.views import flipped, plain_view, views_of
 
 CAPTIONS_PER_SAMPLE = 5
+FORWARDS = 3
+"""How much more often a view is shown if its dates are in their true order."""
 UNCHANGED_SHARE = 0.08
 """The most pairs that are declared unchanged that join, for each captioned one."""
 
@@ -48,19 +50,28 @@ class CaptionStage(Stage):
         self.train = FeatureCache(views, cache / "train")
         self.val = FeatureCache(val_views, cache / "val")
         self.epoch_size = len(train)
+        self._flip_chance = 0.5 if len(views) > len(train) else 0
+        self._positions = [
+            position
+            for position, view in enumerate(views)
+            for _ in range(1 if view.swapped or view.against_itself else FORWARDS)
+        ]
         changes = [view.captions for view in views if view.changed]
         self._consensus = Consensus(changes) if config.captions.consensus else None
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        position = shuffled_position(self._seed, len(self.train.views), index)
+        random = np.random.default_rng([self._seed, index])
+        position = self._positions[shuffled_position(self._seed, len(self._positions), index)]
         view = self.train.views[position]
-        captions, lengths = view.captions, np.array([len(caption) for caption in view.captions])
+        left_right, top_bottom = (random.random(2) < self._flip_chance).tolist()
+        features, captions = flipped(self.train[position], view.captions, left_right, top_bottom)
+        lengths = np.array([len(caption) for caption in captions])
         earned = np.ones(len(captions), np.float32)
         if view.changed:
-            drawn = np.random.default_rng([self._seed, index]).permutation(len(captions))
+            drawn = random.permutation(len(captions))
             # Shortest first, so that each row of a batch needs little padding.
             chosen = sorted(drawn[:CAPTIONS_PER_SAMPLE], key=lengths.__getitem__)
-            earned = self._consensus.weights(captions) if self._consensus else earned
+            earned = self._consensus.weights(view.captions) if self._consensus else earned
         else:
             chosen = [lengths.argmax()]  # They all say the same, so one wording will do.
         sentences = np.full((CAPTIONS_PER_SAMPLE, MAX_TOKENS), PAD)
@@ -68,7 +79,7 @@ class CaptionStage(Stage):
         for row, number in enumerate(chosen):
             tokens = self._vocabulary.encode(captions[number], view.changed)
             sentences[row, : len(tokens)], weights[row] = tokens, earned[number]
-        return {"features": self.train[position], "sentences": sentences, "weights": weights}
+        return {"features": features, "sentences": sentences, "weights": weights}
 
     def objective(self) -> nn.Module:
         return CaptionObjective(self._network.captioner)

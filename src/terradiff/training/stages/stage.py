@@ -46,6 +46,10 @@ class Stage(ABC):
     def steps(self) -> int:
         return int(np.ceil(self.config.epochs * self.epoch_size / self.config.batch))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """For a spawned loader process, which draws samples and cannot share a GPU's tensors."""
+        return {name: part for name, part in vars(self).items() if not isinstance(part, nn.Module)}
+
     @abstractmethod
     def __getitem__(self, index: int) -> dict[str, Any]:
         """The arguments of the objective for one sample."""
