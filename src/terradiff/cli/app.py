@@ -1,9 +1,11 @@
 """The ``terradiff`` program. Commands import their work lazily, so that ``--help`` is quick."""
 
 import io
+import re
 import sys
 import warnings
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -45,11 +47,17 @@ def _program(
     """Map and describe what changed between two aerial images of one place."""
 
 
+def _with_home(argument: str) -> str:
+    """Windows' shells leave ``~`` as it is, and so do others within quotes or after ``=``."""
+    return re.sub(r"^(--[\w-]+=)?~(?=[/\\]|$)", lambda at: f"{at[1] or ''}{Path.home()}", argument)
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run the program. It always ends in ``SystemExit``: 2 for input that the user can mend."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name must not crash an ASCII locale.
     use_own_data()
+    arguments = list(map(_with_home, sys.argv[1:] if arguments is None else arguments))
     with warnings.catch_warnings():
         warnings.showwarning = show_warning
         try:

@@ -5,8 +5,10 @@ import json
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from terradiff.errors import ImageError, OutputError
@@ -14,8 +16,9 @@ from terradiff.errors import ImageError, OutputError
 _SIDECARS = ("-wal", "-shm", ".aux.xml", ".ovr")
 """What a GIS leaves beside a file that it opened. They would corrupt the file's successor."""
 
-_SHARING_VIOLATION = 32
-"""Windows' error for a file that another program has open."""
+_ACCESS_DENIED, _SHARING_VIOLATION = 5, 32
+"""Windows' errors for a file that another program has open."""
+_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.5)
 
 
 @contextmanager
@@ -30,7 +33,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
             os.fsync(written.fileno())
         require_closed(path)
         _remove_sidecars(path)
-        scratch.replace(path)
+        _patiently(scratch.replace, path)
     except OSError as error:
         raise unwritable(path, error) from error
     finally:
@@ -48,8 +51,8 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         yield scratch
         if path.exists():
             shutil.rmtree(old, ignore_errors=True)
-            path.rename(old)
-        scratch.rename(path)
+            _patiently(path.rename, old)
+        _patiently(scratch.rename, path)
         shutil.rmtree(old, ignore_errors=True)
     except OSError as error:
         raise unwritable(path, error) from error
@@ -60,10 +63,23 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 def remove_file(path: Path) -> None:
     """Remove a file, if it is there, with what a GIS left beside it."""
     try:
-        path.unlink(missing_ok=True)
+        _patiently(partial(Path.unlink, missing_ok=True), path)
         _remove_sidecars(path)
     except OSError as error:
         raise unwritable(path, error) from error
+
+
+def _patiently(action: Callable[[Path], object], path: Path) -> None:
+    """On Windows, virus scanners, the indexer and OneDrive hold new files for a moment."""
+    for pause in (*_PAUSES, None):
+        try:
+            action(path)
+            return
+        except OSError as error:
+            is_held = getattr(error, "winerror", None) in (_ACCESS_DENIED, _SHARING_VIOLATION)
+            if pause is None or not is_held:
+                raise
+            time.sleep(pause)
 
 
 def _remove_sidecars(path: Path) -> None:
@@ -77,7 +93,7 @@ def require_closed(path: Path) -> None:
         return
     try:
         if os.name == "nt":  # Windows lets nobody rename an open file, even to its own name.
-            path.rename(path)
+            _patiently(path.rename, path)
         # Elsewhere the file could be replaced, and the edits that QGIS then saves would be lost.
         if path.with_name(f"{path.name}-wal").exists():
             with closing(sqlite3.connect(path, timeout=0)) as database:
@@ -138,8 +154,12 @@ def stamp_of(path: Path) -> tuple[int, int] | None:
 
 def require_unchanged(path: Path, stamp: tuple[int, int] | None) -> None:
     if stamp_of(path) != stamp:
-        raise ImageError(
-            path,
-            "changed while it was being read",
-            "let whatever writes it finish, then run the command again",
-        )
+        raise changed_while_read(path)
+
+
+def changed_while_read(name: Path | str) -> ImageError:
+    return ImageError(
+        name,
+        "changed while it was being read",
+        "let whatever writes it finish, then run the command again",
+    )

@@ -20,9 +20,9 @@ def impatient(monkeypatch):
     monkeypatch.setattr("terradiff.survey.workers.cluster.SECONDS_WITHOUT_WORKERS", 2)
 
 
-def start_scheduler():
+def start_scheduler(**more):
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
-    return distributed.LocalCluster(n_workers=0, **options)
+    return distributed.LocalCluster(**{"n_workers": 0} | options | more)
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +71,25 @@ def test_another_release_is_refused(trial, cluster, monkeypatch):
 def test_a_scheduler_with_no_worker_is_given_up(trial):
     with start_scheduler() as empty, pytest.raises(SettingsError, match="no worker for 2 seconds"):
         trial.model.compare(*trial.pair, scheduler=empty.scheduler_address)
+
+
+def time_out(*_):
+    raise TimeoutError("the share timed out")
+
+
+@pytest.mark.parametrize(
+    ("is_paused", "cause"), [(True, "paused for lack of memory"), (False, "the share timed out")]
+)
+def test_a_paused_worker_or_a_task_that_times_out_ends_the_run(
+    trial, monkeypatch, is_paused, cause
+):
+    monkeypatch.setattr("terradiff.survey.workers.cluster.perform", time_out)
+    worker = {"processes": False, "memory_limit": 0, "worker_dashboard_address": "127.0.0.1:0"}
+    with start_scheduler(n_workers=1, protocol="tcp://", **worker) as own:
+        if is_paused:
+            own.loop.add_callback(setattr, own.workers[0], "status", distributed.Status.paused)
+        with pytest.raises(SettingsError, match=cause):
+            trial.model.compare(*trial.pair, scheduler=own.scheduler_address)
 
 
 def test_a_scheduler_that_stops_is_reported(trial):

@@ -6,6 +6,7 @@ import os
 import shutil
 from dataclasses import replace
 from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -141,3 +142,10 @@ def test_a_worker_refuses_another_image_of_the_same_size(order):
 def test_a_worker_refuses_another_model(order):
     with pytest.raises(ModelError, match="is another model"):
         perform(replace(order, model_fingerprint="0" * 64), Scanner.describe, [Subject(TILE)])
+
+
+def test_a_pool_is_no_larger_than_windows_allows(monkeypatch):
+    monkeypatch.setattr(processes, "sys", Mock(platform="win32"))
+    monkeypatch.setattr(processes, "ProcessPoolExecutor", pool := Mock())
+    processes.ProcessWorkers(Mock(), 64)
+    assert pool.call_args.args[0] == 61

@@ -7,7 +7,7 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future, KilledWorker, Scheduler
 
 from terradiff.errors import SettingsError
 from terradiff.survey.workers.protocol import Answer, Batch, Task, submitted
@@ -16,7 +16,7 @@ from terradiff.version import __version__
 
 CONNECT_SECONDS = 5
 SECONDS_WITHOUT_WORKERS = 30
-"""Long enough for a worker that died to be restarted."""
+"""Long enough for a worker that died to be restarted, or one that is paused to free memory."""
 POLL_SECONDS = 1
 
 _RESUME = "run the same command again, which goes on from where it stopped"
@@ -82,12 +82,15 @@ class DaskWorkers:
             try:
                 return future.result(timeout=POLL_SECONDS)
             except TimeoutError:
-                if self._thread_count():
+                if future.done():  # The task may have failed with a TimeoutError of its own.
+                    return future.result()
+                if self._client.run_on_scheduler(_is_staffed, future.key):
                     staffed_at = time.monotonic()
         raise SettingsError(
             self._option,
-            f"it has had no worker for {SECONDS_WITHOUT_WORKERS} seconds",
-            f"start some with `dask worker`, and {_RESUME}",
+            f"it has had no worker for {SECONDS_WITHOUT_WORKERS} seconds, "
+            "or the one with the next task is paused for lack of memory",
+            f"start some with `dask worker`, with 1.5 GB for each thread, and {_RESUME}",
         )
 
     def _thread_count(self) -> int:
@@ -98,3 +101,11 @@ class DaskWorkers:
                 time.monotonic(),
             )
         return self._threads
+
+
+def _is_staffed(key: Any, dask_scheduler: Scheduler) -> bool:
+    """Runs on the scheduler. A paused worker ends the tasks that it began, and keeps the rest."""
+    task = dask_scheduler.tasks.get(key)
+    if task is None or (worker := task.processing_on) is None:
+        return bool(dask_scheduler.running)
+    return worker in dask_scheduler.running or task in worker.executing

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
@@ -14,12 +15,15 @@ from terradiff.survey.workers.protocol import Answer, Batch, Task, submitted
 from terradiff.survey.workers.remote import RemoteScanner, perform
 
 MOST_DEATHS_IN_A_ROW = 2
+_MOST_ON_WINDOWS = 61
+"""The largest pool that Python allows there."""
 
 
 class ProcessWorkers:
     """They share the cores equally. If one dies, all start again from the last answer."""
 
     def __init__(self, scanner: RemoteScanner, workers: int) -> None:
+        workers = min(workers, _MOST_ON_WINDOWS) if sys.platform == "win32" else workers
         self._scanner = scanner.with_threads(max(thread_count() // workers, 1))
         self._workers = workers
         self._pool = self._new_pool()
