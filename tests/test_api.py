@@ -51,12 +51,9 @@ def test_paths_arrays_and_pil_images_agree(tmp_path):
     assert compare(*paths).changes == compare(*images).changes == (change,)
 
 
-def test_an_assumed_pixel_size_is_said():
-    with pytest.warns(terradiff.TerradiffWarning, match="0.5 m per pixel is assumed") as caught:
-        summary = compare(BARE, BUILT, gsd=None).summary
-    assert (summary["settings"]["gsd"], summary["settings"]["gsd_assumed"]) == (0.5, True)
-    assert summary["warnings"] == [str(caught[0].message)]
-    assert summary["area_m2"]["built"] == 20
+def test_a_pixel_size_is_never_assumed():
+    with pytest.raises(terradiff.ImageError, match=r"size of its pixels is unknown.*--gsd"):
+        compare(BARE, BUILT, gsd=None)
 
 
 def test_a_change_is_a_feature_to_other_libraries():

@@ -23,14 +23,14 @@ def pair(tmp_path):
 def test_a_plain_pair_prints_its_caption_and_writes_its_files(cli, tmp_path):
     Image.fromarray(BARE).save(tmp_path / "a.png")
     Image.fromarray(BUILT).save(tmp_path / "b.png")
-    run = cli("compare", tmp_path / "a.png", tmp_path / "b.png", "--out", tmp_path / "out")
+    command = "compare", tmp_path / "a.png", tmp_path / "b.png", "--out", tmp_path / "out"
+    assert "b.png: has no georeference" in cli(*command).stderr
+    run = cli(*command, "--gsd", 0.5)
     assert run.status == 0
     assert run.stdout.splitlines()[:2] == [
         "100 pixels change",
         "1 building was built (100 m²), at the top left.",
     ]
-    assert "warning: The images have no georeference, so 0.5 m" in run.stderr
-    assert "50cm" not in run.stdout
     assert sorted(file.name for file in (tmp_path / "out").glob("[!.]*")) == [
         "changes.gpkg",
         "confidence.tif",
@@ -90,3 +90,14 @@ def test_fine_imagery_is_told_of_the_fine_model(cli, tmp_path, pixel, flags, men
     pair = write_pair(tmp_path, BARE, BUILT, pixel=pixel)
     run = cli("compare", *pair, "--out", tmp_path / "out", *flags)
     assert (run.status, "--model 50cm" in run.stdout) == (0, mentioned)
+
+
+def test_a_tilde_and_a_pattern_that_the_shell_left_are_expanded(cli, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    for year, image in ((2016, BARE), (2019, BARE), (2022, BUILT)):
+        Image.fromarray(image).save(tmp_path / f"{year}.png")
+    assert cli("timeline", "~/*.png", "--gsd", 1, "--out=~/out", "--title", "~5 m").status == 0
+    result = api.open(tmp_path / "out")
+    assert [change.first_after for change in result.changes] == ["2022"]
+    assert result.provenance.settings["title"] == "~5 m"

@@ -141,7 +141,8 @@ def test_geotiffs_are_scored_on_their_own_pixels_if_they_share_an_extent(shift, 
 def test_a_mask_of_another_size_is_refused(run, tmp_path):
     data = builders.write_mask_folders(tmp_path)
     builders.save(data / "val" / "label" / "val_000001.png", np.zeros((8, 16), np.uint8))
-    assert "val_000001.png: is 16×8 pixels, but its later image is 32×32" in run(data).stderr
+    refusal = run(data, "--gsd", 1).stderr
+    assert "val_000001.png: is 16×8 pixels, but its later image is 32×32" in refusal
 
 
 def test_a_split_with_no_truth_is_refused(run, tmp_path):

@@ -50,11 +50,20 @@ def test_two_folders_of_images_give_captions_and_masks_like_the_true_ones(cli, d
         np.testing.assert_array_equal(mask, MCI_GREYS[example.labels])
 
 
-def test_masks_have_the_size_of_the_images_and_an_assumed_gsd_is_said_once(cli, tmp_path, out):
-    data = write_mask_folders(tmp_path / "large", size=96)
-    finished = cli("predict", data, "--split", "val", "--out", out)
+def test_a_pixel_size_is_asked_for_and_masks_have_the_size_of_the_images(cli, tmp_path, out):
+    command = "predict", write_mask_folders(tmp_path / "large", size=96), "--split", "val"
+    assert "--gsd" in cli(*command, "--out", out).stderr
+    cli(*command, "--out", out, "--gsd", 0.5)
     assert np.asarray(Image.open(out / "masks" / "val_000000.png")).shape == (96, 96)
-    assert finished.stderr.count("assumed to be 0.5 m") == 1
+
+
+def test_levirs_layout_fixes_the_pixel_size_of_its_own_tiles(cli, tmp_path, out):
+    def predict_tiles(size):
+        data = write_levir_mci(tmp_path / str(size), size=size, count=1)
+        return cli("predict", data, "--split", "val", "--out", out, "--json")
+
+    assert "--gsd" in predict_tiles(128).stderr
+    assert json.loads(predict_tiles(256).stdout)["settings"]["gsd"] == "0.5"
 
 
 def test_a_warning_about_every_pair_is_shown_once(predict):

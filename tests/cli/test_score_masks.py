@@ -10,7 +10,7 @@ from tests.datasets import builders
 @pytest.fixture
 def folders(tmp_path):
     """Two houses of 64 pixels are true. The method paints 1, and finds one and a half."""
-    builders.write_mask_folders(tmp_path / "data")
+    (builders.write_mask_folders(tmp_path / "data") / "dataset.toml").write_text("gsd = 0.5")
     for each in builders.draw_examples()[4:]:
         each.labels[26:] = 0
         builders.save(tmp_path / "masks" / each.name.replace("png", "tif"), each.labels)
@@ -36,9 +36,12 @@ def test_objects_are_sized_by_the_datasets_own_pixel_size(cli, folders, referenc
         assert run.status == 0, run.stderr
         return run.stdout
 
-    assumed, given = scores(), scores("--gsd", 2)
+    stated, given = scores(), scores("--gsd", 2)
     (data / "dataset.toml").write_text("gsd = 2")
-    assert scores() == given != assumed
+    assert scores() == given != stated
+    (data / "dataset.toml").unlink()
+    run = cli("score", masks, "--references", data / references, "--split", "val")
+    assert (run.status, "--gsd" in run.stderr) == (2, True)
 
 
 def test_masks_that_do_not_match_are_named(cli, folders):

@@ -65,7 +65,7 @@ def test_a_date_and_a_mask_are_placed_by_their_georeferences(mapped):
     write_raster(mapped / "label/x.tif", HOUSE[::-1, :, None], transform=SOUTH_UP)
     dataset, pair = only_pair(mapped)
     np.testing.assert_array_equal(dataset.read_mask(pair), HOUSE)
-    with open_pair(pair, None, None) as scene:
+    with open_pair(pair, None, 1) as scene:
         np.testing.assert_array_equal(read_native(scene).before, town(32, 32))
 
 

@@ -16,6 +16,8 @@ from terradiff.options import Options
 
 UTM = "EPSG:32614"
 WEST, NORTH = 620_000, 3_350_000
+COG = {"driver": "COG", "compress": "deflate", "blocksize": 128, "level": 1}
+SECRET = "hunter2"
 
 
 def town(height, width, seed=0):

@@ -61,13 +61,13 @@ def test_a_tile_is_kept_whatever_its_name_if_nothing_better_shows_its_ground(tmp
 
 
 def test_two_pictures_of_one_ground_are_refused_and_a_pattern_chooses(tmp_path):
-    for year, image in ((2016, PHOTO), (2020, OTHER)):
+    for name, image in (("dry", PHOTO), ("wet", OTHER)):
         for col in (0, 48):
             place = north_up(1, WEST + col, NORTH)
-            write_raster(tmp_path / f"{col}!{year}.tif", image[:, col : col + 48], transform=place)
-    with pytest.raises(ImageError, match=r"0!2016\.tif and 0!2020\.tif are different.*pattern"):
+            write_raster(tmp_path / f"{col}!{name}.tif", image[:, col : col + 48], transform=place)
+    with pytest.raises(ImageError, match=r"0!dry\.tif and 0!wet\.tif are different.*pattern"):
         unaligned(tmp_path)
-    np.testing.assert_array_equal(whole(unaligned(tmp_path / "*2020.tif")).after, OTHER)
+    np.testing.assert_array_equal(whole(unaligned(tmp_path / "*wet.tif")).after, OTHER)
     with pytest.raises(ImageError, match="no such file"):
         unaligned(tmp_path / "*2024.tif")
 
@@ -105,8 +105,8 @@ def test_a_result_that_0_2_0_made_from_two_dates_in_a_folder_opens_its_images(
 ):
     folder = tmp_path / "delivery"
     folder.mkdir()
-    first = write_raster(folder / "2020.tif", PHOTO)
-    write_raster(folder / "2022.tif", OTHER // 2)
+    first = write_raster(folder / "a.tif", PHOTO)
+    write_raster(folder / "b.tif", OTHER // 2)
     with pytest.raises(ImageError, match="same ground"):
         unaligned(folder)
     with monkeypatch.context() as as_released:

@@ -1,5 +1,4 @@
 import pytest
-import rasterio
 from PIL import Image
 
 from terradiff.geo.box import Box
@@ -49,11 +48,10 @@ def test_a_doubt_comes_first_in_the_account_and_the_warnings():
         ("620000_3350000.tif", "619500_3350000.tif", None, False),
         ("site-After.tif", "site-Before.tif", None, True),
         ("2020.tif", "2016.tif", ("2016", "2020"), False),
-        ("a.tif", "b.tif", ("May 2021", "2019-07-01"), True),
-        ("a.tif", "b.tif", ("2021-05", "2021"), False),
+        ("2020.tif", "2016.tif", ("old", "new"), True),
     ],
 )
-def test_reversed_dates_are_told_by_names_and_by_the_users_dates(
+def test_reversed_dates_are_told_by_names_unless_the_user_gives_dates(
     tmp_path, first, second, dates, is_reversed
 ):
     for name, image in ((first, PHOTO), (second, LATER)):
@@ -63,11 +61,8 @@ def test_reversed_dates_are_told_by_names_and_by_the_users_dates(
     assert found == ["reversed"] * is_reversed
 
 
-def test_reversed_dates_are_told_by_tags(tmp_path):
-    for name, image, date in (("a.tif", PHOTO, "2021-03-01"), ("b.tif", LATER, "2019-03-01")):
-        with rasterio.open(write_raster(tmp_path / name, image), "r+") as dataset:
-            dataset.update_tags(ACQUISITION_DATE=date)
-    assert causes(tmp_path / "a.tif", tmp_path / "b.tif", align=False) == ["reversed"]
+def test_a_scene_that_one_building_site_could_cover_is_not_doubted():
+    assert causes(town(128, 128), town(128, 128, seed=1)) == []
 
 
 def test_ground_between_sheets_is_known_to_be_uncovered_without_reading(tmp_path):

@@ -10,7 +10,9 @@ from affine import Affine
 from PIL import Image
 from rasterio.crs import CRS
 
+import terradiff
 from terradiff.errors import ImageError
+from terradiff.formats.images import reopen_scene
 from terradiff.imagery.resample import resize_image
 from tests.imagery.made import (
     NORTH,
@@ -25,6 +27,7 @@ from tests.imagery.made import (
     whole,
     write_raster,
 )
+from tests.survey.fakes import compare, picture
 
 PHOTO = town(200, 300)
 NO_EPSG = "+proj=aea +lat_0=25 +lon_0=-99 +lat_1=28 +lat_2=35 +ellps=GRS80"
@@ -176,10 +179,42 @@ def test_a_world_file_without_a_crs_borrows_the_other_dates(photo, with_world_fi
     np.testing.assert_array_equal(whole(scene).after, PHOTO)
 
 
-def test_two_world_files_without_a_crs_are_taken_as_metres(with_world_file):
-    scene = unaligned(with_world_file)
-    assert (bool(scene.grid.crs), scene.grid.transform) == (True, north_up())
-    assert "taken to be metres" in warnings_of(scene)[0]
+@pytest.mark.filterwarnings("ignore::terradiff.TerradiffWarning")
+@pytest.mark.parametrize("units", [1, 3.2808])
+def test_world_files_without_a_crs_need_the_pixel_size(tmp_path, units):
+    pair, built = [tmp_path / "a.png", tmp_path / "b.png"], picture((64, 64))
+    built[20:30, 20:32] = 255
+    for path, image in zip(pair, (picture((64, 64)), built), strict=True):
+        Image.fromarray(image).save(path)
+        path.with_suffix(".pgw").write_text(f"{units}\n0\n0\n-{units}\n3100000\n10070000\n")
+    with pytest.raises(ImageError, match=r"metres or feet.*\.prj.*--gsd"):
+        unaligned(*pair)
+    compare(*pair, gsd=1, out=tmp_path / "out")
+    result = terradiff.open(tmp_path / "out")
+    (change,) = result.changes
+    assert (change.area_m2, change.geometry.area) == pytest.approx((120, 120 * units**2))
+    np.testing.assert_array_equal(whole(reopen_scene(result)).after, built)
+
+
+@pytest.mark.parametrize("sheets", [1, 32])
+def test_shadows_that_are_clipped_to_the_nodata_value_are_observed(tmp_path, sheets):
+    image = town(64, 512)
+    image[20:23, 20:28] = image[60, 250:254] = image[40:52, 100:112] = image[:2, 300:302] = 0
+    for index, part in enumerate(np.hsplit(image, sheets)):
+        place = north_up(1, WEST + index * part.shape[1])
+        write_raster(tmp_path / f"{index}.tif", part, transform=place, nodata=0)
+    assert (~whole(unaligned(tmp_path, fill="none")).observed).sum() == 12 * 12 + 2 * 2
+
+
+def test_linear_16_bit_values_in_degrees_keep_all_their_ground(tmp_path):
+    """Resampling undershoots beside bright roofs, and clips the shadows there to nodata."""
+    shaded = town(128, 128) / 255
+    shaded[8::16, 8::16], shaded[9::16, 8::16], shaded[10::16, 8::16] = 1, 0.03, 0.03
+    deep = write_raster(tmp_path / "a.tif", (shaded**2.2 * 4095).astype("uint16"))
+    delivered = reprojected(deep, tmp_path / "b.tif", "EPSG:4326")
+    with rasterio.open(delivered) as dataset:
+        assert not dataset.dataset_mask()[20:-20, 20:-20].all()
+    assert whole(unaligned(delivered)).observed[20:-20, 20:-20].all()
 
 
 def test_a_county_opens_and_a_country_is_refused(tmp_path):

@@ -15,9 +15,9 @@ PHOTO = town(120, 160)
 @pytest.mark.parametrize(
     ("shape", "gsd", "expected"),
     [
-        ((1, 1), None, (1, 1)),
-        ((100, 700), None, (50, 350)),
-        ((257, 255), None, (128, 128)),
+        ((1, 1), 0.5, (1, 1)),
+        ((100, 700), 0.5, (50, 350)),
+        ((257, 255), 0.5, (128, 128)),
         ((257, 255), 1, (257, 255)),
         ((600, 700), 0.6, (360, 420)),
         ((40, 30), 2, (80, 60)),
@@ -29,7 +29,7 @@ def test_a_scene_holds_the_pixels_that_training_sees(shape, gsd, expected):
     assert scene.grid.shape == expected
     assert scene.native.shape == shape
     assert scene.grid.transform @ expected[::-1] == pytest.approx(shape[::-1])
-    assert (scene.grid.gsd, scene.gsd_assumed) == (gsd or 0.5, gsd is None)
+    assert scene.grid.gsd == gsd
     window = whole(scene)
     assert window.observed.all()
     assert np.abs(window.after.astype(int) - resize_image(image, expected)).max() <= 1
@@ -52,7 +52,7 @@ def test_one_scene_at_two_sizes_is_accepted_with_a_warning():
 
 def test_sizes_of_different_proportions_are_refused():
     with pytest.raises(ImageError, match=r"120×160 and 160×120.*cannot be one scene"):
-        unaligned(PHOTO.transpose(1, 0, 2), PHOTO)
+        unaligned(PHOTO.transpose(1, 0, 2), PHOTO, gsd=1)
 
 
 def test_coarse_imagery_is_warned_of_and_then_refused():

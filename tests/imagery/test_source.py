@@ -107,7 +107,7 @@ def test_a_truncated_tile_is_named_before_any_work_is_done(tmp_path):
 def test_a_files_checksum_and_date_are_recorded(tmp_path):
     path = write_raster(tmp_path / "a.tif", PHOTO)
     with rasterio.open(path, "r+") as dataset:
-        dataset.update_tags(TIFFTAG_DATETIME="2020:05:17 10:43:43")
+        dataset.update_tags(ACQUISITION_DATE="2020:05:17 10:43:43")
     source = unaligned(path).sources[0]
     assert (source.path, source.date) == (path, "2020-05-17")
     assert source.sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
@@ -117,7 +117,7 @@ def test_a_photographs_date_comes_from_its_exif(tmp_path):
     exif = Image.Exif()
     exif.get_ifd(0x8769)[0x9003] = "2019:03:02 09:00:00"
     Image.fromarray(PHOTO).save(tmp_path / "a.jpg", exif=exif)
-    assert unaligned(tmp_path / "a.jpg").sources[0].date == "2019-03-02"
+    assert unaligned(tmp_path / "a.jpg", gsd=1).sources[0].date == "2019-03-02"
 
 
 def test_the_checksum_follows_every_tile_and_every_value(tmp_path):
@@ -126,5 +126,5 @@ def test_the_checksum_follows_every_tile_and_every_value(tmp_path):
     assert unaligned(folder.rename(tmp_path / "moved")).sources[0].sha256 == first
     write_raster(tmp_path / "moved" / "0_0.TIF", PHOTO[:180, 1:181])
     assert unaligned(tmp_path / "moved").sources[0].sha256 != first
-    same, other = (unaligned(PHOTO, later).sources for later in (PHOTO.copy(), PHOTO ^ 1))
+    same, other = (unaligned(PHOTO, later, gsd=1).sources for later in (PHOTO.copy(), PHOTO ^ 1))
     assert same[0].sha256 == same[1].sha256 != other[1].sha256

@@ -1,25 +1,20 @@
 """Imagery on the web, from a server on this machine that counts bytes and fails on purpose."""
 
-import json
 import logging
-import multiprocessing
-import re
+import os
 import traceback
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import rasterio
 
 import terradiff
-from terradiff.errors import ImageError
-from terradiff.imagery.sources import urls
+from terradiff.errors import ImageError, OutputError
 from terradiff.training.export.model import export_model
 from tests.imagery.made import (
-    NORTH,
-    WEST,
+    COG,
+    SECRET,
     ground_box,
-    north_up,
     town,
     unaligned,
     whole,
@@ -32,76 +27,12 @@ from tests.tiny import random_network
 pytestmark = pytest.mark.filterwarnings("ignore::terradiff.TerradiffWarning")
 
 PHOTO = town(256, 256)
-SECRET = "hunter2"
-COG = {"driver": "COG", "compress": "deflate", "blocksize": 128, "level": 1}
 
 
-def serve(folder, port, sent, good, bad):
-    """After ``good`` answers with content, the next ``bad`` ones break off halfway."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            name, _, query = self.path[1:].partition("?")
-            if not (folder / name).exists() or (name.startswith("signed") and SECRET not in query):
-                return self.send_error(403)
-            content = (folder / name).read_bytes()
-            wanted = re.match(r"bytes=(\d+)-(\d+)", self.headers["Range"] or "")
-            start, last = map(int, wanted.groups()) if wanted else (0, len(content))
-            body = content[start : last + 1]
-            self.send_response(206 if wanted else 200)
-            self.send_header("Content-Length", len(body))
-            self.send_header(
-                "Content-Range", f"bytes {start}-{start + len(body) - 1}/{len(content)}"
-            )
-            self.end_headers()
-            if self.command == "GET":
-                good.value -= 1
-                if good.value < 0 < bad.value:
-                    bad.value -= 1
-                    body = body[: len(body) // 2]
-                sent.value += len(body)
-                self.wfile.write(body)
-            return None
-
-        do_HEAD = do_GET  # noqa: N815
-
-        def log_message(self, *_):
-            pass
-
-    server = HTTPServer(("127.0.0.1", 0), Handler)
-    port.put(server.server_port)
-    server.serve_forever()
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """In another process, as GDAL may hold the interpreter's lock while it waits."""
-    if "fork" not in multiprocessing.get_all_start_methods():
-        pytest.skip("the server is started by forking")
-    context, folder = multiprocessing.get_context("fork"), tmp_path_factory.mktemp("served")
-    port, counters = context.SimpleQueue(), {n: context.Value("q") for n in ("sent", "good", "bad")}
-    process = context.Process(target=serve, args=(folder, port), kwargs=counters, daemon=True)
-    process.start()
+@pytest.fixture(scope="module", autouse=True)
+def images(server):
     for name in ("a.tif", "signed.tif"):
-        write_raster(folder / name, PHOTO, **COG)
-    yield SimpleNamespace(folder=folder, url=f"http://127.0.0.1:{port.get()}", **counters)
-    process.kill()
-
-
-@pytest.fixture
-def web(server, monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(urls, "PAUSES", (0, 0))
-    server.sent.value = server.good.value = server.bad.value = 0
-    return server
-
-
-def item(name, assets, date="2020-05-17"):
-    return {
-        **{"type": "Feature", "stac_version": "1.0.0", "id": name, "geometry": None, "links": []},
-        "properties": {"datetime": f"{date}T10:00:00Z"},
-        "assets": assets,
-    }
+        write_raster(server.folder / name, PHOTO, **COG)
 
 
 def test_only_the_area_of_interest_is_fetched(web, tmp_path):
@@ -114,19 +45,71 @@ def test_only_the_area_of_interest_is_fetched(web, tmp_path):
     assert web.sent.value < 0.15 * path.stat().st_size
 
 
-@pytest.mark.parametrize("good", range(3))
-def test_a_dropped_connection_is_retried_and_never_becomes_nodata(web, good):
-    web.good.value, web.bad.value = good, 2
-    window = whole(unaligned(f"{web.url}/a.tif", web.folder / "a.tif"))
-    np.testing.assert_array_equal(window.before, PHOTO)
-    assert web.bad.value < 2
+@pytest.mark.parametrize("status", [0, 429, 503])
+@pytest.mark.parametrize("good", range(6))
+def test_one_failed_request_changes_neither_pixels_nor_mask(web, good, status):
+    """The mask's directory lies at the end of the file. Status 0 is a dropped connection."""
+    path = write_raster(web.folder / "masked.tif", PHOTO, tiled=True, blockxsize=64, blockysize=64)
+    with rasterio.open(path, "r+") as dataset:
+        dataset.write_mask(np.indices((256, 256))[1] < 100)
+    web.good.value, web.bad.value, web.status.value = good, 1, status
+    scene = unaligned(f"{web.url}/masked.tif", web.folder / "a.tif")
+    window = whole(scene)
+    assert (web.bad.value, window.observed.sum()) == (0, 256 * 100)
+    np.testing.assert_array_equal(window.before[:, :100], PHOTO[:, :100])
+
+
+def test_a_server_that_refuses_head_is_read(web):
+    np.testing.assert_array_equal(whole(unaligned(f"{web.url}/no-head/a.tif")).after, PHOTO)
+
+
+def test_a_public_bucket_is_read_unsigned(web, monkeypatch):
+    """With keys given, GDAL looks for no others. The bucket is the server on this machine."""
+    settings = {"S3_ENDPOINT": web.url.removeprefix("http://"), "HTTPS": "NO"}
+    settings |= {"VIRTUAL_HOSTING": "FALSE", "ACCESS_KEY_ID": "old", "SECRET_ACCESS_KEY": "old"}
+    for name, value in settings.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    np.testing.assert_array_equal(whole(unaligned("s3://public-bucket/a.tif")).after, PHOTO)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("no-ranges/a.tif", "does not send parts of files. Download it"),
+        ("gone.tif", "answers HTTP 403"),
+        ("text.tif", "is not a GeoTIFF"),
+    ],
+)
+def test_what_is_wrong_with_a_server_is_named(web, name, cause):
+    (web.folder / "text.tif").write_text("Sorry")
+    with pytest.raises(ImageError, match=cause):
+        unaligned(f"{web.url}/{name}")
+
+
+@pytest.mark.parametrize("trait", ["tagged", "dated"])
+def test_an_image_that_is_replaced_is_never_mixed_with_its_successor(web, tmp_path, trait):
+    """Its length, and the few pixels of its checksum, stay the same."""
+    pair = web.folder / "a.tif", f"{web.url}/{trait}/replaced.tif"
+
+    def publish(version):
+        image = PHOTO.copy()
+        image[-20:] = version
+        os.utime(write_raster(web.folder / "replaced.tif", image), (version, version))
+
+    publish(1)
+    compare(*pair, out=tmp_path / "out")
+    publish(2)
+    with pytest.raises(OutputError, match="differs in the later image"):
+        compare(*pair, out=tmp_path / "out")
+    with pytest.raises(ImageError, match="changed while it was being read"):
+        compare(*pair, progress=lambda task, *_: task == "Joining objects" and publish(3))
 
 
 def test_a_lasting_failure_stops_the_run_and_shows_no_secret(web, caplog):
     caplog.set_level(logging.DEBUG)
     url = f"{web.url}/signed.tif?sig={SECRET}"
     scene = unaligned(url, web.folder / "a.tif")
-    web.good.value, web.bad.value = 1, 1000
+    web.good.value, web.bad.value, web.status.value = 1, 1000, 503
     with pytest.raises(
         ImageError, match=r"signed\.tif: could not be fetched.*same command"
     ) as stop:
@@ -174,39 +157,3 @@ def test_a_run_that_lost_its_server_goes_on_with_a_new_signature(web, tmp_path, 
     resumed = compare(pair[0], f"{pair[1]}&new=1", out=tmp_path / "out")
     assert resumed.observed_fraction == 1
     np.testing.assert_array_equal(resumed.mask, compare(pair[0], after).mask)
-
-
-def test_an_item_gives_its_visual_asset_and_its_date(web):
-    assets = {"data": {"href": "missing.tif"}, "rgb": {"href": "./a.tif", "roles": ["visual"]}}
-    (web.folder / "item").write_text(json.dumps(item("x", assets)))
-    scene = unaligned(f"{web.url}/item")
-    assert scene.sources[0].date == "2020-05-17"
-    np.testing.assert_array_equal(whole(scene).after, PHOTO)
-
-
-def test_a_collection_is_a_mosaic_with_the_bands_that_it_names(web, tmp_path):
-    east = north_up(1, WEST + 256, NORTH)
-    write_raster(tmp_path / "east.tif", PHOTO[..., [2, 1, 0, 0]], transform=east)
-    bands = [{"common_name": name} for name in ("blue", "green", "red", "nir")]
-    features = [
-        item("west", {"visual": {"href": f"{web.url}/a.tif"}}),
-        item("east", {"image": {"href": "east.tif", "eo:bands": bands}, "qa": {"href": "qa.tif"}}),
-    ]
-    path = tmp_path / "items.json"
-    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
-    np.testing.assert_array_equal(whole(unaligned(path)).after, np.hstack([PHOTO, PHOTO]))
-
-
-@pytest.mark.parametrize(
-    ("document", "cause"),
-    [
-        ({"type": "FeatureCollection", "features": []}, "holds no STAC item"),
-        ({"type": "Feature", "properties": {}}, "holds no STAC item"),
-        (item("x", {"b1": {"href": "1.tif"}, "b2": {"href": "2.tif"}}), "no visual.*b1, b2"),
-        ({"features": [item("x", {})], "links": [{"rel": "next"}]}, "first page"),
-    ],
-)
-def test_a_document_that_names_no_whole_picture_is_refused(tmp_path, document, cause):
-    (tmp_path / "a.json").write_text(json.dumps(document))
-    with pytest.raises(ImageError, match=cause):
-        unaligned(tmp_path / "a.json")

@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
@@ -35,18 +37,28 @@ def test_16_bit_png_keeps_its_low_byte(tmp_path, image, factor):
     assert difference(read_image(path), image) < 1
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "tif", "png"])
+@pytest.mark.parametrize("suffix", ["jpg", "tif", "png", "webp"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_exif_orientation_is_applied(tmp_path, orientation, suffix):
     path, exif = tmp_path / f"a.{suffix}", Image.Exif()
     exif[0x0112] = orientation
-    options = {"quality": 98, "subsampling": 0} if suffix == "jpg" else {}
+    options = {"quality": 98, "subsampling": 0} if suffix == "jpg" else {"lossless": True}
     Image.fromarray(PHOTO).save(path, exif=exif, **options)
     stored = Image.fromarray(PHOTO)
     stored.getexif()[0x0112] = orientation
     upright = np.array(ImageOps.exif_transpose(stored))
     assert difference(read_image(path), upright) < 2
-    assert difference(whole(unaligned(path, gsd=1)).after, upright) < 2
+    for image in (path, Image.open(path)):
+        assert difference(whole(unaligned(image, gsd=1)).after, upright) < 2
+
+
+def test_a_tiff_that_pillow_cannot_open_is_turned_too(tmp_path):
+    """GDAL cannot write the tag, so that of the planar layout makes way for it."""
+    values = np.dstack([PHOTO, PHOTO]).astype(np.uint16) * 257
+    path = write_raster(tmp_path / "a.tif", values, crs=None, transform=None)
+    planar, turned = (struct.pack("<HHIH", tag, 3, 1, value) for tag, value in ((284, 1), (274, 6)))
+    path.write_bytes(path.read_bytes().replace(planar, turned, 1))
+    np.testing.assert_array_equal(read_image(path), np.rot90(PHOTO, -1))
 
 
 @pytest.mark.parametrize("mode", ["RGBA", "P"])

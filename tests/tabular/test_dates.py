@@ -1,8 +1,11 @@
+from contextlib import suppress
 from datetime import date
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from terradiff.tabular.dates import AmbiguousDatesError, read_dates
+from terradiff.tabular.dates import AmbiguousDatesError, find_dates, read_dates
 
 DAY = date(2021, 3, 25)
 
@@ -14,6 +17,7 @@ DAY = date(2021, 3, 25)
         *("3/25/2021", "3/25/21 4:05 PM", "25.03.2021", "25. 3. 2021", "25-03-2021 00:00:00"),
         *("25-Mar-21", "March 25th, 2021", "Thu, 25 Mar 2021 at 10:00", "25MAR2021"),
         *("44280", "44280.75", "44280,75"),
+        *("2021:03:25 10:43:43", "20210325T104343Z", "20210325104343"),
     ],
 )
 def test_usual_spellings(text):
@@ -59,3 +63,25 @@ def test_an_order_is_never_guessed(texts, cause):
 )
 def test_the_order_can_be_given(order, day):
     assert str(read_dates(["01/02/03"], order)["01/02/03"].first) == day
+
+
+@pytest.mark.parametrize("text", ["2021-03-25", "2020-12-31/2022-03-01"])
+def test_days_print_as_they_are_read(text):
+    assert str(read_dates([text])[text]) == text
+
+
+def test_dates_are_found_in_a_name():
+    found = find_dates("2016/m_3008601_20210325_20210231_620000.tif")
+    assert found == [(date(2016, 1, 1), date(2016, 12, 31)), (DAY, DAY)]
+
+
+PIECES = ["2021", "03", "31", "0", "9" * 30, "1e9", "Mar", "pm", "h", "T", "Z", "٣", "²", "nan"]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*PIECES, *"-/.: ,+\0"]), max_size=8).map("".join))
+def test_any_text_is_a_date_or_none_or_ambiguous(text):
+    spans = find_dates(text)
+    with suppress(AmbiguousDatesError):
+        spans += filter(None, read_dates([text]).values())
+    assert all(span.first <= span.last for span in spans)

@@ -18,11 +18,13 @@ class Command(SectionedCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if "--dates" in args:
+            from terradiff.imagery.sources.folders import matches
+
             start = args.index("--dates")
             values = list(takewhile(lambda word: not word.startswith("-"), args[start + 1 :]))
             # The images may follow the dates with no flag between them.
             half = values[len(values) // 2 :]
-            if len(half) > 2 and all(Path(word).exists() or "://" in word for word in half):
+            if len(half) > 2 and all(matches(Path(word)) or "://" in word for word in half):
                 values = values[: -len(half)]
             flags = [f"--dates={value}" for value in values]
             args = [*args[:start], *flags, *args[start + 1 + len(values) :]]
@@ -53,6 +55,10 @@ def timeline(
     """
     require_out(options)
     from terradiff import api
+    from terradiff.imagery.sources.folders import matches
+
+    if len(images) == 1:  # Windows' shells leave a pattern such as flights\*.tif as it is.
+        images = sorted(map(str, matches(Path(images[0]))))
 
     with progress_bar() as progress:
         result = api.timeline(images, **vars(replace(options, dates=dates, progress=progress)))

@@ -39,7 +39,7 @@ LEVIR_TERMS = (
     "Credit: LEVIR-CD (Chen and Shi, 2020) and LEVIR-CC (Liu et al., 2022)."
 )
 LEVIR_PAIRS = {"train": 6815, "val": 1333, "test": 1929}
-_LEVIR_SIZE = (256, 256)
+_LEVIR_SIZE, _LEVIR_GSD = (256, 256), 0.5
 
 _REFUSALS = {
     Fault.MISSING_IMAGE: ("has no image for {}", "add it, or remove the rest of the pair"),
@@ -105,6 +105,11 @@ class Dataset:
         return self.legend.classes
 
     @cached_property
+    def gsd(self) -> float | None:
+        """Metres per pixel, if ``dataset.toml`` or the layout gives it."""
+        return self.manifest.gsd or (_LEVIR_GSD if self._is_levir_at_full_size() else None)
+
+    @cached_property
     def terms(self) -> str:
         """The terms of use, which pass to a model trained on the data. Empty if unknown."""
         if path := child(self.root, "terms.txt"):
@@ -126,7 +131,11 @@ class Dataset:
         return self.layout.startswith("LEVIR")
 
     def _is_whole_levir(self) -> bool:
-        if {name: len(split.names) for name, split in self.contents.items()} != LEVIR_PAIRS:
+        counts = {name: len(split.names) for name, split in self.contents.items()}
+        return counts == LEVIR_PAIRS and self._is_levir_at_full_size()
+
+    def _is_levir_at_full_size(self) -> bool:
+        if not self._is_levir:
             return False
         samples = (pair for split in self.contents.values() for pair in islice(split.pairs(), 1))
         try:

@@ -36,7 +36,7 @@ def evaluate(experiment: Experiment, protocol: Protocol = WORDS, out: Path | Non
             judge.case(*each) for each in (output.saved(answers, folder) if folder else answers)
         ]
         sampled = experiment.every > 1 and f"Only one pair in {experiment.every} was scored."
-        notes = [*predictor.notes, *judge.notes, *filter(None, (sampled or "", dataset.caveat))]
+        notes = [*judge.notes, *filter(None, (sampled or "", dataset.caveat))]
         setup = Setup(protocol, judge.classes, predictor.settings, notes)
         (report,) = build_reports([(card.name, cases)], setup)
         if experiment.stress:

@@ -87,7 +87,7 @@ def _wrong_pixels(case: Case) -> int:
 
 def _pictures(pair: Pair, dataset: Dataset, folder: Path) -> dict[str, str]:
     predicted = read_saved_change(folder, pair)
-    with open_pair(pair, None, None) as scene:
+    with open_pair(pair, None, 1) as scene:  # Any pixel size gives the same pictures.
         before, after, _ = read_native(scene)
     truth = dataset.read_mask(pair, scene.native) > 0 if pair.mask else None
     pictures = {"Before": _thumbnail(before, "jpeg"), "After": _thumbnail(after, "jpeg")}

@@ -18,8 +18,6 @@ def predict(experiment: Experiment, out: Path) -> dict[str, object]:
         predictor = experiment.predictor(dataset)
         results = (result for _, result, _ in saved(predictor.run(pairs), folder))
         changed = sum(bool(result.changes or result.roads) for result in results)
-    for note in predictor.notes:
-        warnings.warn(note, TerradiffWarning, stacklevel=2)
     return {
         "pairs": len(pairs),
         "changed": changed,

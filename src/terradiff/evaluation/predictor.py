@@ -46,7 +46,7 @@ class Experiment:
         return dataset.pairs(self.split or dataset.splits[0])[:: self.every]
 
     def predictor(self, dataset: Dataset) -> "Predictor":
-        options = replace(self.options, gsd=self.options.gsd or dataset.manifest.gsd)
+        options = replace(self.options, gsd=self.options.gsd or dataset.gsd)
         return Predictor(load_model(options.model, options.device), options)
 
 
@@ -54,8 +54,6 @@ class Experiment:
 class Predictor:
     model: Model
     options: Options
-    notes: list[str] = field(default_factory=list)
-    """Sentences on what had to be assumed, known once the pairs have run."""
 
     @property
     def settings(self) -> dict[str, object]:
@@ -80,13 +78,8 @@ class Predictor:
         for done, pair in enumerate(pairs):
             self.options.progress("Predicting", done, len(pairs))
             with open_pair(pair, self.model.card.gsd, self.options.gsd) as scene:
-                result, remarks = (
-                    self.survey(scene),
-                    [each.message for each in weighty(scene.notices)],
-                )
-            if scene.gsd_assumed:
-                assumed = f"Pixels were assumed to be {scene.grid.gsd:g} m wide; --gsd sets that."
-                self.notes, remarks = [assumed], remarks[1:]
+                result = self.survey(scene)
+                remarks = [each.message for each in weighty(scene.notices)]
             first, warned = first or " ".join(remarks), warned + bool(remarks)
             yield pair, result, scene.native
         self.options.progress("Predicting", len(pairs), len(pairs))

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from terradiff import defaults
 from terradiff.arrays import Labels, number_objects
 from terradiff.datasets.folders import ImageFolder, child
 from terradiff.datasets.labels.masks import BUILDINGS, Legend, usual_legend
@@ -27,6 +26,7 @@ from terradiff.evaluation.reporting.report import (
     build_reports,
     compare_reports,
 )
+from terradiff.imagery.placing.placement import unknown_pixel_size
 from terradiff.language.phrases import some_of
 from terradiff.metrics.masks import calibration_bins, confusion
 from terradiff.metrics.objects import object_counts
@@ -69,7 +69,7 @@ def score_masks(
     for key, truth in sorted(truths.items()):
         true = truth.read()
         for own, files in zip(cases, answers, strict=True):
-            own.append(_case(truth, true, files[key], legend, gsd or defaults.GSD))
+            own.append(_case(truth, true, files[key], legend, gsd))
     setup = Setup(classes=legend.classes, settings={"gsd": gsd or "default"}, notes=notes)
     reports = build_reports(list(zip(map(str, folders), cases, strict=True)), setup)
     return compare_reports(*reports) if len(reports) > 1 else reports[0]
@@ -93,7 +93,7 @@ def _references(root: Path, split: str | None) -> _References:
         for pair in pairs
     }
     caveats = [dataset.caveat] if dataset.caveat else []
-    return _References(truths, dataset.legend, dataset.manifest.gsd, caveats)
+    return _References(truths, dataset.legend, dataset.gsd, caveats)
 
 
 def _masks_in(folder: Path) -> dict[str, Path]:
@@ -123,13 +123,15 @@ def _matched(folder: Path, truths: Mapping[str, _Truth], references: Path) -> di
     return masks
 
 
-def _case(truth: _Truth, true: Labels, path: Path, legend: Legend, gsd: float) -> Case:
+def _case(truth: _Truth, true: Labels, path: Path, legend: Legend, gsd: float | None) -> Case:
     grid = grid_of(truth.placed_like)
     found = legend.read(path, grid)
     if found.shape != true.shape:
         cause = "is {1}×{0} pixels, but its reference is {3}×{2}".format(*found.shape, *true.shape)
         raise DatasetError(path, cause, "save the mask at the size of its reference")
-    pixel_m2, objects = (grid.resolution if grid else gsd) ** 2, number_objects(found)
+    if (pixel_m := grid.resolution if grid else gsd) is None:
+        raise unknown_pixel_size(str(truth.placed_like))
+    pixel_m2, objects = pixel_m**2, number_objects(found)
     counts = MaskCounts(
         confusion(found, true, len(legend.classes)),
         object_counts(objects, number_objects(true), pixel_m2),

@@ -1,11 +1,23 @@
 """Opening a result's images again, as the comparison saw them."""
 
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyogrio.raw
+import shapely
+from numpy.typing import NDArray
+from pyogrio.errors import DataSourceError
 
 from terradiff.errors import ImageError
+from terradiff.geo.grid import Grid
+from terradiff.geo.layers import list_layers
+from terradiff.geo.vectors import read_polygons
 from terradiff.imagery.scene import Scene
 from terradiff.imagery.series import open_dates
-from terradiff.imagery.sources.source import ImageLike, matches, open_source
+from terradiff.imagery.sources.folders import matches
+from terradiff.imagery.sources.source import ImageLike, Source, open_source
 from terradiff.imagery.sources.urls import as_url
 from terradiff.options import FILE_OPTIONS, FLAGS, Options, flag_name
 from terradiff.result.result import Result
@@ -16,12 +28,9 @@ _FOLDERS_KEPT = 3
 
 def reopen_scene(result: Result) -> Scene:
     """Refuses any image but the one that was compared, wherever it lies."""
-    # 0.2.0 took the first of a folder's rival pictures. The checksum shows that it is that folder.
-    images = [
-        open_source(_find_image(result, name), f"the {name} image", allow_rivals=True)
-        for name in result.provenance.inputs
-    ]
-    scene = open_dates(images, result.grid.resolution, _options(result))
+    images = [_open_image(result, name) for name in result.provenance.inputs]
+    with TemporaryDirectory() as scratch:
+        scene = open_dates(images, result.grid.resolution, _options(result, Path(scratch)))
     try:
         _require_same_images(scene, result)
         _require_same_grid(scene, result)
@@ -31,7 +40,7 @@ def reopen_scene(result: Result) -> Scene:
     return scene
 
 
-def _options(result: Result) -> Options:
+def _options(result: Result, scratch: Path) -> Options:
     settings = result.provenance.settings
     values = {name: settings[name] for name in settings.keys() & FLAGS.keys()}
     values = {name: value for name, value in values.items() if FLAGS[name].section == "Imagery"}
@@ -41,9 +50,32 @@ def _options(result: Result) -> Options:
             if values[name] is None:
                 cause = f"was the {flag_name(name)} file, and is no longer there"
                 raise ImageError(record["path"], cause, "copy it into the result's folder")
-    if result.grid.crs is not None or settings["gsd_assumed"]:
-        del values["gsd"]
+    # 0.2.0 took the first layer of polygons from a file that has several.
+    for name in ("aoi", "ignore") if result.provenance.terradiff_version == "0.2.0" else ():
+        if values.get(name):
+            outlines = shapely.to_wkb(_first_polygons(values[name], result.grid))
+            values[name] = copy = scratch / f"{name}.gpkg"
+            pyogrio.raw.write(copy, outlines, [], [], geometry_type="Unknown", crs=result.grid.wkt)
     return Options(**values)
+
+
+def _first_polygons(path: Path, grid: Grid) -> NDArray[np.object_]:
+    with suppress(DataSourceError):
+        for layer in list_layers(path):
+            if (shapely.get_dimensions(layer.first_geometries()) == 2).any():
+                return read_polygons(path, grid.crs, layer.name).geometries
+    return read_polygons(path, grid.crs).geometries
+
+
+def _open_image(result: Result, name: str) -> Source:
+    """Releases before 0.4.0 let a folder mix flights, and passed over its zips."""
+    image, subject = _find_image(result, name), f"the {name} image"
+    if not as_url(image):
+        with suppress(ImageError):
+            source = open_source(image, subject, allow_mixed=True, unzip=False)
+            if source.sha256 == result.provenance.inputs[name].sha256:
+                return source
+    return open_source(image, subject, allow_mixed=True)
 
 
 def _find_image(result: Result, name: str) -> ImageLike:

@@ -1,37 +1,33 @@
 """When each image was taken, and whether they are in order."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from itertools import combinations
 
 from terradiff.errors import SettingsError
 from terradiff.imagery.scene import Scene
 from terradiff.options import Options
-from terradiff.tabular.dates import AmbiguousDatesError, read_dates
+from terradiff.tabular.dates import AmbiguousDatesError, find_dates, read_dates
 
 
 def dates_of(scene: Scene, options: Options) -> list[str | None]:
-    given = [""] * len(scene.sources) if options.dates is None else map(str, options.dates)
+    """The user's word, or else the tags'. Dates that are out of order are refused."""
+    given = [""] * len(scene.sources) if options.dates is None else list(map(str, options.dates))
     dates = [date or source.date for date, source in zip(given, scene.sources, strict=True)]
-    if len(dates) > 2:
-        _require_order(dates, given=options.dates is not None)
-    return dates
-
-
-def _require_order(dates: Sequence[str | None], given: bool) -> None:
-    """Dates that cannot be read, or can in two ways, are taken to be in order.
-
-    Tags often hold the day of an export, so only dates that were ``given`` must all differ.
-    """
-    names = list(filter(None, dates))
+    known = list(filter(None, dates))
     try:
-        spans = read_dates(names)
-    except AmbiguousDatesError:
-        spans = {}
-    for earlier, later in pairwise(names):
-        one, other = spans.get(earlier), spans.get(later)
-        if (given and names.count(later) > 1) or (one and other and other.last < one.first):
+        spans = read_dates(known, options.permit_date_order)
+    except AmbiguousDatesError as error:
+        remedy = "write each with its year first, as in 2020-04-03"
+        raise SettingsError("--dates", str(error), remedy) from error
+    # A date may be a label, such as "spring 2020" or "before the flood".
+    days = {date: spans[date] or next(iter(find_dates(date)), None) for date in known}
+    for earlier, later in combinations(known, 2):
+        one, other = days[earlier], days[later]
+        # A timeline's periods are told apart by the dates that were given.
+        is_repeated = len(dates) > 2 and given.count(later) > 1 and earlier == later
+        if is_repeated or (one and other and other.last < one.first):
             raise SettingsError(
                 "The images' dates",
                 f"{later} does not follow {earlier}",
-                "give the images from the earliest to the latest, and their --dates in that order",
+                "give the images from the earliest to the latest, or correct their dates (--dates)",
             )
+    return dates

@@ -16,28 +16,30 @@ from terradiff.imagery.scene import Scene
 from terradiff.imagery.series import about
 from terradiff.imagery.sources.source import Source
 from terradiff.notices import Notice
+from terradiff.tabular.dates import find_dates
 
 _COMPRESSION_NOISE = 5
 """Grey levels by which two copies of one picture may differ, in means of 8 × 8 pixels."""
-_ALIKE = 4.5
-"""The resemblance that views of different places stay below."""
+_ALIKE = 2.5
+"""The resemblance that most views of different places stay below, and few of one place."""
+_LEAST_AREA_KM2 = 0.04
+"""One building site can cover all of a smaller scene."""
 _COMPARED_PIXEL_M, _COMPARED_SIDE = 2, 512
-
-_DATE = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)(?:[-_/.:]?(0[1-9]|1[0-2])(?:[-_/.:]?([0-3]\d))?)?(?!\d)"
-)
 _STAGES = {"before": 0, "pre": 0, "earlier": 0, "t1": 0, "after": 1, "post": 1, "later": 1, "t2": 1}
 
 
 def notices_of(scene: Scene, dates: Sequence[object] | None = None) -> list[Notice]:
     """The doubts about each step, then the scene's own. ``dates`` are those that the user gave."""
-    if len(scene.steps) == 1:
-        return [*_doubts(scene, dates), *scene.notices]
-    doubts = (about(step, doubt) for step in scene.steps for doubt in _doubts(step, None))
-    return [*(each for each in doubts if not (dates and each.topic == "reversed")), *scene.notices]
+    is_dated = dates is not None and all(find_dates(str(date)) for date in dates)
+    doubts = (
+        doubt if step is scene else about(step, doubt)
+        for step in scene.steps
+        for doubt in _doubts(step, is_dated)
+    )
+    return [*doubts, *scene.notices]
 
 
-def _doubts(scene: Scene, dates: Sequence[object] | None) -> Iterator[Notice]:
+def _doubts(scene: Scene, is_dated: bool) -> Iterator[Notice]:
     doubt = partial(Notice, weight="doubt")
     if _is_one_image(scene):
         yield doubt("same_image", "The two dates are the same image, so no change can be found.")
@@ -47,10 +49,11 @@ def _doubts(scene: Scene, dates: Sequence[object] | None) -> Iterator[Notice]:
             "The two images may not be one place: nothing on the ground is recognisable in both. "
             f"They may also lie over {MOST_OFFSET_M:g} m apart, or all of it may have changed.",
         )
-    if evidence := _reversal(scene.sources[0], scene.sources[-1], dates):
+    is_dated = is_dated or all(source.date for source in scene.sources)
+    if not is_dated and _are_names_reversed(scene.sources[0], scene.sources[-1]):
         yield doubt(
             "reversed",
-            f"The dates look reversed, to judge by {evidence}. If so, built and removed are "
+            "The dates look reversed, to judge by their names. If so, built and removed are "
             "swapped: give the earlier image first.",
         )
 
@@ -73,7 +76,8 @@ def _means(rgb: Rgb) -> Floats:
 
 def _is_another_place(scene: Scene) -> bool:
     registration, grid = scene.registration, scene.grid
-    if registration.found or not registration.patches or not scene.shows_photographs:
+    is_small = scene.overlap.area_km2 < _LEAST_AREA_KM2
+    if is_small or registration.found or not registration.patches or not scene.shows_photographs:
         return False
     step = _COMPARED_PIXEL_M / grid.resolution
     middle = next(iter(scene.sampled_blocks), grid.box)
@@ -83,26 +87,16 @@ def _is_another_place(scene: Scene) -> bool:
     return resemblance(*window, reach=3) < _ALIKE
 
 
-def _reversal(before: Source, after: Source, dates: Sequence[object] | None) -> str | None:
-    """What says that the first image is the later one. The user's dates overrule the rest."""
-    if dates is not None:
-        return "the dates that were given" if _is_later(str(dates[0]), str(dates[-1])) else None
-    if _is_later(before.date or "", after.date or ""):
-        return f"their tags ({before.date} and {after.date})"
+def _are_names_reversed(before: Source, after: Source) -> bool:
+    """By the first date in which they differ, or else by words such as "after"."""
     paths = [Path(source.name).parts[-3:] for source in (before, after)]
     shared = set(paths[0]) & set(paths[1])
     names = ["/".join(part for part in parts if part not in shared) for parts in paths]
+    for one, other in zip(*map(find_dates, names), strict=False):
+        if one.last < other.first or other.last < one.first:
+            return other.last < one.first
     stages = [
         {_STAGES[word] for word in re.findall(r"t\d\b|[a-z]+", name.lower()) if word in _STAGES}
         for name in names
     ]
-    return "their names" if _is_later(*names) or stages == [{1}, {0}] else None
-
-
-def _is_later(first: str, second: str) -> bool:
-    """By the first date in which two texts differ, as far as both spell it out."""
-    for one, other in zip(_DATE.findall(first), _DATE.findall(second), strict=False):
-        for part, other_part in zip(one, other, strict=True):
-            if part and other_part and part != other_part:
-                return bool(part > other_part)
-    return False
+    return stages == [{1}, {0}]

@@ -3,6 +3,7 @@
 from datetime import timedelta
 from time import perf_counter
 
+from terradiff.imagery.dates import dates_of
 from terradiff.imagery.doubts import notices_of
 from terradiff.imagery.scene import Scene
 from terradiff.inference.model import Model
@@ -17,6 +18,7 @@ from terradiff.survey.windows import first_observed, plan_windows
 
 def estimate(model: Model, scene: Scene, options: Options) -> Document:
     """Time one real window and one caption, and scale them to the scene."""
+    dates_of(scene, options)  # It refuses what the comparison would.
     tile, shape = model.card.tile, scene.grid.shape
     windows = [each for each in plan_windows(shape, model.card) if scene.covers(each.core)]
     alignment = scene.alignment

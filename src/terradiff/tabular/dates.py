@@ -1,4 +1,4 @@
-"""Dates as people and spreadsheets write them."""
+"""Dates as people, spreadsheets, tags and file names write them."""
 
 import re
 from collections.abc import Iterable
@@ -17,14 +17,23 @@ _SERIAL_ZERO = date(1899, 12, 30)
 """A spreadsheet counts days from here."""
 _TELLS_ITS_ORDER = re.compile(r".*[^\W\d_].*|\d{4}(\D.*|\d{4})?|\d\d?\D\d{4}")
 """It names its month, starts with its year, or has no day."""
+_TAG = re.compile(r"(\d{4}):?(\d\d):?(\d\d)(?:T?\d{6}.*)?")
+_INTERVAL = re.compile(r"(\d{4}-\d\d-\d\d)/(\d{4}-\d\d-\d\d)")
+_IN_A_NAME = re.compile(
+    r"(?<!\d)((?:19|20)\d\d)(?:[-_/.:]?(0[1-9]|1[0-2])(?:[-_/.:]?([0-3]\d))?)?(?!\d)"
+)
 _YEARS = range(1800, 2200)
 
 
 class Days(NamedTuple):
-    """The days that a date may stand for: one, or all those of a month or of a year."""
+    """The days that a date may stand for: one, or all those of a month, a year or a campaign."""
 
     first: date
     last: date
+
+    def __str__(self) -> str:
+        """As ISO 8601 has it, and as `read_dates` takes it."""
+        return str(self.first) if self.first == self.last else f"{self.first}/{self.last}"
 
 
 class AmbiguousDatesError(ValueError):
@@ -41,6 +50,21 @@ def read_dates(texts: Iterable[str], order: str | None = None) -> dict[str, Days
     order = order or _only_order([day for day in distinct if _THREE_NUMBERS.fullmatch(day)])
     spans = {day: _span(day, order) for day in distinct}
     return {text: spans[day] for text, day in days.items()}
+
+
+def first_date(tags: Iterable[object]) -> Days | None:
+    """The first of some tags' values that is a date, and can be read in only one way."""
+    for text in map(str, filter(None, tags)):
+        with suppress(AmbiguousDatesError):
+            if days := read_dates([text])[text]:
+                return days
+    return None
+
+
+def find_dates(name: str) -> list[Days]:
+    """Those within a name, such as ``ortho_2020-06.tif``, that start with their year."""
+    spans = (_span("-".join(filter(None, parts)), "ymd") for parts in _IN_A_NAME.findall(name))
+    return list(filter(None, spans))
 
 
 def _day_of(text: str) -> str:
@@ -68,12 +92,16 @@ def _only_order(days: list[str]) -> str:
 
 
 def _span(text: str, order: str) -> Days | None:
-    with suppress(ValueError, OverflowError):
+    with suppress(ValueError, ArithmeticError):
         if numbers := _THREE_NUMBERS.fullmatch(text):
             pattern = " ".join(f"%{letter}" for letter in order)
             pattern = pattern.replace("y", "Y") if len(numbers[3]) == 4 else pattern
             day = datetime.strptime(" ".join(numbers.groups()), pattern).date()
             return Days(day, day)
+        if interval := _INTERVAL.fullmatch(text):
+            return Days(*sorted(map(date.fromisoformat, interval.groups())))
+        if tag := _TAG.fullmatch(text):
+            text = "-".join(tag.groups())
         if serial := _SERIAL.fullmatch(text):
             day = _SERIAL_ZERO + timedelta(int(serial[1]))
             return Days(day, day)

@@ -31,7 +31,7 @@ from terradiff.geo.vectors import read_polygons
 from terradiff.imagery.pixels.mosaic import Mosaic
 from terradiff.imagery.placing.placement import Overlap, Placement, check_detail, check_size
 from terradiff.imagery.placing.warped import SheetGroup, WarpedMosaic
-from terradiff.imagery.sources.raster import Raster
+from terradiff.imagery.sources.raster import Header, Raster
 from terradiff.notices import Notice
 from terradiff.options import PathName
 
@@ -108,7 +108,7 @@ def place_georeferenced(
 
     It is in the last image's CRS, or in its UTM zone if that is in degrees.
     """
-    fallback, notices = _fallback_crs(mosaics)
+    fallback, notices = _fallback_crs(mosaics, given_gsd)
     dates = [_Georeferenced(mosaic, fallback) for mosaic in mosaics]
     later, after = dates[-1], mosaics[-1]
     gsd, resolution = later.gsd, resolution or later.gsd
@@ -141,7 +141,7 @@ def place_georeferenced(
     return Placement(grid, [date.warped(grid) for date in dates], overlap, native, notices=notices)
 
 
-def _fallback_crs(mosaics: Sequence[Mosaic]) -> tuple[CRS, list[Notice]]:
+def _fallback_crs(mosaics: Sequence[Mosaic], gsd: float | None) -> tuple[CRS, list[Notice]]:
     """The CRS for sheets that name none, and that guess if there are any."""
     headers = [sheet.header for mosaic in mosaics[::-1] for sheet in mosaic.source.sheets]
     named = next((header for header in headers if header.crs), None)
@@ -153,9 +153,23 @@ def _fallback_crs(mosaics: Sequence[Mosaic]) -> tuple[CRS, list[Notice]]:
     elif named is not None:
         crs, guess = named.crs, f"in that of {named.name}"
     else:
-        crs, guess = LOCAL_METRES, "metres"
+        return _local_crs(unnamed, gsd), []
     taken = f"{unnamed.name} names no CRS. Its coordinates are taken to be {guess}."
     return crs, [Notice("units", f"{taken} If they are not, put a .prj file beside it.")]
+
+
+def _local_crs(header: Header, gsd: float | None) -> CRS:
+    """A CRS off the globe, in whatever unit gives the sheet's pixels that size."""
+    if gsd is None:
+        raise ImageError(
+            header.name,
+            "names no CRS, so its coordinates could be metres or feet",
+            "put a .prj file beside it, or give the metres per pixel (--gsd)",
+        )
+    unit = gsd / math.sqrt(abs(header.transform.determinant))
+    if math.isclose(unit, 1, rel_tol=1e-3):
+        return LOCAL_METRES
+    return CRS.from_wkt(f'LOCAL_CS["Unknown",UNIT["unknown",{unit:.12g}]]')
 
 
 def _within_aoi(shared: Geometry, aoi: Path, crs: CRS) -> Geometry:

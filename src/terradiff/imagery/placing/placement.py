@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from affine import Affine
 
-from terradiff import defaults
 from terradiff.errors import ImageError
 from terradiff.geo.grid import Grid
 from terradiff.imagery.pixels.mosaic import Mosaic
@@ -90,32 +89,37 @@ def check_detail(name: str, gsd: float, resolution: float) -> list[Notice]:
     return []
 
 
+def unknown_pixel_size(name: str) -> ImageError:
+    return ImageError(
+        name,
+        "has no georeference, so the size of its pixels is unknown",
+        "give the metres per pixel (--gsd), on which every area depends",
+    )
+
+
 def place_plain(dates: Sequence[Mosaic], resolution: float | None, gsd: float | None) -> Placement:
     """Take all images to show the same ground, edge to edge. ``gsd`` is the last one's."""
     *earlier, after = dates
-    after_gsd = defaults.GSD if gsd is None else gsd
-    height, width = upright_shape(after)
-    gsds = [after_gsd * max(height, width) / max(upright_shape(date)) for date in dates]
-    resolution = resolution or after_gsd
-    notices = [each for date in earlier for each in _check_sizes(date, after)]
     if gsd is None:
-        assumed = f"The images have no georeference, so {after_gsd:g} m per pixel is assumed."
-        notices.insert(0, Notice("pixel_size", assumed, "--gsd sets it."))
+        raise unknown_pixel_size(after.source.name)
+    height, width = upright_shape(after)
+    gsds = [gsd * max(height, width) / max(upright_shape(date)) for date in dates]
+    resolution = resolution or gsd
+    notices = [each for date in earlier for each in _check_sizes(date, after)]
     sized = list(zip(dates, gsds, strict=True))
     notices += [
         each
         for date, own in sized[::-1]
         for each in check_detail(date.source.name, own, resolution)
     ]
-    rows, cols = (max(1, round(side * after_gsd / resolution)) for side in (height, width))
-    grid = Grid(rows, cols, Affine.scale(width / cols, height / rows), None, resolution, after_gsd)
+    rows, cols = (max(1, round(side * gsd / resolution)) for side in (height, width))
+    grid = Grid(rows, cols, Affine.scale(width / cols, height / rows), None, resolution, gsd)
     check_size(after.source.name, grid)
     return Placement(
         grid,
         [plain_warp(date, grid.shape, own) for date, own in sized],
-        Overlap(height * width * after_gsd**2 / 1e6, 1.0, 1.0),
-        native=Grid(height, width, Affine.identity(), None, after_gsd, after_gsd),
-        gsd_assumed=gsd is None,
+        Overlap(height * width * gsd**2 / 1e6, 1.0, 1.0),
+        native=Grid(height, width, Affine.identity(), None, gsd, gsd),
         notices=notices,
     )
 

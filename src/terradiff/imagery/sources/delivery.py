@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from terradiff.errors import ImageError
 from terradiff.geo.projection import from_corners, projection
 from terradiff.imagery.sources.bands import colour_bands, names_its_colours
+from terradiff.imagery.sources.flights import require_one_flight
 from terradiff.imagery.sources.gdal import GdalRaster
 from terradiff.imagery.sources.raster import Values
 from terradiff.language.phrases import some_of
@@ -42,19 +43,24 @@ class _Rank(NamedTuple):
 
 
 def choose_sheets(
-    folder: str, names: dict[GdalRaster, str], allow_rivals: bool
+    folder: str, names: dict[GdalRaster, str], allow_mixed: bool
 ) -> tuple[list[GdalRaster], list[Notice]]:
     """Those that make up the picture, and a record of the choice if any was passed over.
 
-    With ``allow_rivals``, the first of two different pictures of the same ground shows.
+    With ``allow_mixed`` they may be of several flights, and the first of two on one ground shows.
     """
     placed = [file for file in names if file.header.georeferenced]
     _refuse_unplaced(names, placed)
     corners = _corners(placed)
     outlines = shapely.polygons(corners)
-    kept = _best(outlines, _ranks(placed, outlines, names))
+    ranks = _ranks(placed, outlines, names)
+    if not allow_mixed:
+        best = min(ranks)
+        pictures = (file for file, rank in zip(placed, ranks, strict=True) if rank[:2] == best[:2])
+        require_one_flight(folder, {file: names[file] for file in pictures})
+    kept = _best(outlines, ranks)
     sheets = [placed[index] for index in kept]
-    if not allow_rivals and (rivals := _rivals(sheets, corners[kept])):
+    if not allow_mixed and (rivals := _rivals(sheets, corners[kept])):
         first, second = (names[sheet] for sheet in rivals)
         raise ImageError(
             folder,

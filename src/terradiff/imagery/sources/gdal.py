@@ -13,16 +13,21 @@ from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
+from scipy import ndimage
 
 from terradiff.arrays import Flags
 from terradiff.errors import ImageError
 from terradiff.geo.box import Box
 from terradiff.geo.quiet import ignoring_warnings
-from terradiff.imagery.sources.exif import first_date, read_exif
+from terradiff.imagery.sources import overlay
+from terradiff.imagery.sources.exif import read_exif
+from terradiff.imagery.sources.folders import GEOPACKAGE, file_and_member, read_sidecar
 from terradiff.imagery.sources.handles import Handles
 from terradiff.imagery.sources.raster import Header, Values
 from terradiff.imagery.sources.urls import Url
+from terradiff.language.phrases import some_of
 from terradiff.storage.files import require_unchanged, stamp_of
+from terradiff.tabular.dates import first_date
 
 T = TypeVar("T")
 
@@ -34,12 +39,10 @@ SETTINGS: dict[str, object] = {
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,
 }
 NO_SIDECARS = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR"}
-_DATE_TAGS = (
-    "ACQUISITION_DATE",
-    "ACQUISITIONDATETIME",
-    "EXIF_DateTimeOriginal",
-    "TIFFTAG_DATETIME",
-)
+_DATE_TAGS = ("ACQUISITION_DATE", "ACQUISITIONDATETIME", "EXIF_DateTimeOriginal")
+"""Those that mean the flight. TIFFTAG_DATETIME is when the file was last saved."""
+_SPECK = 8
+"""The side of the largest patch at the nodata value that is taken for a shadow or a glint."""
 _UNMASKED = {MaskFlags.all_valid, MaskFlags.alpha}
 """Whether alpha is a mask is decided for the whole mosaic."""
 _COLOURS = ("red", "green", "blue")
@@ -50,13 +53,16 @@ class GdalRaster:
 
     held: "np.ma.MaskedArray[Any, Any] | None" = None
     """All of its values, (H, W, bands), if they were read as it was first opened."""
+    member = ""
+    """Its name within a zip or a GeoPackage."""
 
     def __init__(self, path: Path, hold: int = 0, sidecars: bool = True) -> None:
         """Up to ``hold`` bytes of values are held. Looking for sidecars lists the whole folder."""
         self._path, self._hold = path, hold
         self._settings = SETTINGS if sidecars else SETTINGS | NO_SIDECARS
         self._handles = Handles()
-        self._stamp = stamp_of(path)
+        self._file, self.member = file_and_member(path)
+        self._stamp = stamp_of(self._file)
         try:
             self._use(self._describe)
         finally:
@@ -68,12 +74,15 @@ class GdalRaster:
     def close(self) -> None:
         self._handles.close()
 
+    def require_unchanged(self) -> None:
+        require_unchanged(self._file, self._stamp)
+
     def _describe(self, dataset: DatasetReader) -> None:
         self.header, self.metadata = read_header(self._path, dataset)
-        self.files = [Path(name) for name in dataset.files] or [self._path]
+        self.files = [Path(name) for name in dataset.files if not self.member] or [self._file]
         """With world files, masks and a VRT's direct sources."""
         # Find a truncated TIFF now, and not hours into a run.
-        if dataset.driver == "GTiff":
+        if dataset.driver == "GTiff" and not self.member:
             size, end = self._path.stat().st_size, last_block_end(dataset)
             if size < end:
                 raise damaged(self._path, f"it has {size:,} of at least {end:,} bytes")
@@ -82,6 +91,9 @@ class GdalRaster:
         if size <= self._hold and dataset.count <= 4 and header.palette is None:
             masked = not _UNMASKED & set(dataset.mask_flag_enums[0])
             self.held = np.ma.array(dataset.read(masked=masked)).transpose(1, 2, 0)
+            if _nodata_is_a_colour(dataset):
+                absent = np.ma.getmaskarray(self.held)
+                self.held.mask = absent & ~_specks(np.asarray(absent.all(axis=2)))[..., None]
 
     def _use(self, work: Callable[[DatasetReader], T]) -> T:
         try:
@@ -90,21 +102,28 @@ class GdalRaster:
         except RasterioError as error:
             raise damaged(self._path, error.__cause__ or error) from error
         finally:
-            require_unchanged(self._path, self._stamp)
+            self.require_unchanged()
 
     def _open(self) -> DatasetReader:
+        file = self._file.absolute()  # It cannot be mistaken for a URL or a driver's prefix.
         try:
-            # An absolute path cannot be mistaken for a URL or a driver's prefix.
-            return open_dataset(self._path.absolute())
+            if not self.member:
+                return open_dataset(file)
+            if file.suffix.lower() == GEOPACKAGE:
+                return open_dataset(file, "GPKG", table=self.member)
+            return open_dataset(f"/vsizip/{{{file}}}/{self.member}")
         except RasterioError as error:
             if "not recognized as" in str(error):
                 raise _not_an_image(self._path) from error
+            if "Cannot find table" in str(error):
+                cause, remedy = f"has no raster {self.member}", "give the file alone to list them"
+                raise ImageError(self._file, cause, remedy) from error
             raise
 
 
-def open_dataset(name: Path | str, driver: str | None = None) -> DatasetReader:
+def open_dataset(name: Path | str, driver: str | None = None, **options: str) -> DatasetReader:
     with ignoring_warnings(NotGeoreferencedWarning):
-        return rasterio.open(name, driver=driver)
+        return rasterio.open(name, driver=driver, **options)
 
 
 def _read(
@@ -112,7 +131,17 @@ def _read(
 ) -> tuple[Values, Flags]:
     height, width = header.shape_at(shrink)
     down, across = header.height / height, header.width / width
-    window = Window(box.col * across, box.row * down, box.width * across, box.height * down)
+
+    def window_of(box: Box) -> Window:
+        return Window(box.col * across, box.row * down, box.width * across, box.height * down)
+
+    def present_in(box: Box) -> Flags:
+        # One band at the nodata value is only a deep shadow or a pure colour.
+        masked = indexes[:1] if MaskFlags.per_dataset in flags else indexes
+        masks = dataset.read_masks(masked, out_shape=(len(masked), *box[2:]), window=window_of(box))
+        return masks.any(axis=0)
+
+    window = window_of(box)
     shape, indexes = (box.height, box.width), [band + 1 for band in bands]
     # The mean of two palette entries' numbers is an unrelated colour.
     method = Resampling.average if header.palette is None else Resampling.nearest
@@ -125,10 +154,33 @@ def _read(
         values[blank] = nearest.transpose(1, 2, 0)[blank]
     if _UNMASKED & set(flags):
         return values, np.ones(shape, bool)
-    # One band at the nodata value is only a deep shadow or a pure colour.
-    masked = indexes[:1] if MaskFlags.per_dataset in flags else indexes
-    masks = dataset.read_masks(masked, out_shape=(len(masked), *shape), window=window)
-    return values, masks.any(axis=0)
+    present = present_in(box)
+    if _nodata_is_a_colour(dataset) and not present.all():
+        # With this margin, a speck is the same whatever box holds it.
+        wider = Box(box.row - _SPECK, box.col - _SPECK, *(side + 2 * _SPECK for side in shape))
+        wider = wider.intersection(Box(0, 0, height, width)) or box
+        present |= _specks(~present_in(wider))[box.within(wider).slices]
+    return values, present
+
+
+def _nodata_is_a_colour(dataset: DatasetReader) -> bool:
+    """Whether it is black or white, to which the darkest and brightest ground is clipped."""
+    dtype = np.dtype(dataset.dtypes[0])
+    is_used = MaskFlags.nodata in dataset.mask_flag_enums[0] and dataset.count >= 3
+    return is_used and dataset.nodata in (0, np.iinfo(dtype).max if dtype.kind == "u" else 0)
+
+
+def _specks(absent: Flags) -> Flags:
+    """The small patches that have imagery on every side."""
+    labels, _ = ndimage.label(absent, np.ones((3, 3)))
+    is_speck = [
+        all(
+            span.start > 0 and span.stop < side and span.stop - span.start <= _SPECK
+            for span, side in zip(spans, absent.shape, strict=True)
+        )
+        for spans in ndimage.find_objects(labels)
+    ]
+    return np.array([False, *is_speck])[labels]
 
 
 def damaged(path: Path | str, reason: object) -> ImageError:
@@ -140,6 +192,8 @@ def damaged(path: Path | str, reason: object) -> ImageError:
 
 
 def _not_an_image(path: Path | Url) -> ImageError:
+    if isinstance(path, Path) and path.suffix.lower() in overlay.SUFFIXES:
+        return overlay.unreadable_overlay(path)
     return ImageError(
         str(path),
         "is not an image in a format that can be read",
@@ -149,6 +203,10 @@ def _not_an_image(path: Path | Url) -> ImageError:
 
 def read_header(path: Path | Url, dataset: DatasetReader) -> tuple[Header, str]:
     """With a text of all that decides how the pixels are read, wherever GDAL found it."""
+    if dataset.count == 0 and dataset.driver == "GPKG":
+        tables = [name.rpartition(":")[2] for name in dataset.subdatasets]
+        remedy = f"choose one as if the file were a folder: {path}/{tables[-1]}"
+        raise ImageError(str(path), f"holds several rasters ({some_of(tables, 20)})", remedy)
     # GDAL takes any table of three numeric columns for a grid of heights.
     if dataset.count == 0 or dataset.driver == "XYZ":
         raise _not_an_image(path)
@@ -163,6 +221,8 @@ def read_header(path: Path | Url, dataset: DatasetReader) -> tuple[Header, str]:
     crs, taken = dataset.crs if georeferenced else None, None
     if isinstance(path, Path) and georeferenced:
         crs = crs or _sidecar_crs(path)
+        if path.suffix.lower() in overlay.SUFFIXES:
+            transform = overlay.rotated(path, transform, *dataset.shape)
     elif isinstance(path, Path):
         transform, taken = read_exif(path, dataset.driver, *dataset.shape)
     tags = dataset.tags()
@@ -223,7 +283,7 @@ def _palette(dataset: DatasetReader) -> NDArray[np.uint8] | None:
 
 def _sidecar_crs(path: Path) -> CRS | None:
     """Suppliers put a .prj beside a world file, where GDAL does not look for one."""
-    for sidecar in (path.with_suffix(".prj"), path.with_suffix(".PRJ")):
-        with suppress(OSError, CRSError):
-            return CRS.from_wkt(sidecar.read_text("utf-8-sig", errors="replace"))
+    with suppress(OSError, CRSError):
+        if wkt := read_sidecar(path, ".prj"):
+            return CRS.from_wkt(wkt.decode("utf-8-sig", errors="replace"))
     return None

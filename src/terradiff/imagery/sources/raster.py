@@ -12,6 +12,7 @@ from rasterio.crs import CRS
 from terradiff.arrays import Flags
 from terradiff.errors import ImageError
 from terradiff.geo.box import Box
+from terradiff.tabular.dates import Days
 
 Values = NDArray[Any]
 """Samples as they are stored, of any numeric type, with the bands on the last axis."""
@@ -36,7 +37,8 @@ class Header:
     crs: CRS | None = None
     palette: NDArray[np.uint8] | None = None
     """The red, green, blue and alpha of each value, (N, 4)."""
-    date: str | None = None
+    date: Days | None = None
+    """When it was flown."""
     driver: str = ""
     """GDAL's name for the file's format."""
     remote: bool = False
@@ -74,7 +76,7 @@ class Raster(Protocol):
 class ArrayRaster:
     """An array of (H, W), (H, W, bands) or (bands, H, W). Masked and NaN pixels are absent."""
 
-    def __init__(self, array: ArrayLike, name: str, date: str | None = None) -> None:
+    def __init__(self, array: ArrayLike, name: str, date: Days | None = None) -> None:
         try:
             values = np.asanyarray(array)
         except ValueError:  # Rows of unequal length.

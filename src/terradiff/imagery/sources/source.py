@@ -1,9 +1,7 @@
 """Where one date's imagery comes from, and how it is recognised again."""
 
-import glob
 import hashlib
 import os
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,6 +16,7 @@ from PIL import Image
 from terradiff.errors import ImageError
 from terradiff.imagery.sources.delivery import choose_sheets
 from terradiff.imagery.sources.exif import from_pillow
+from terradiff.imagery.sources.folders import file_and_member, list_sheets
 from terradiff.imagery.sources.gdal import GdalRaster
 from terradiff.imagery.sources.joining import bytes_to_hold
 from terradiff.imagery.sources.raster import ArrayRaster, Raster
@@ -26,21 +25,10 @@ from terradiff.imagery.sources.urls import Url, as_url
 from terradiff.imagery.sources.web import WebRaster
 from terradiff.notices import Notice
 from terradiff.storage.files import require_unchanged, sha256_of, stamp_of
+from terradiff.tabular.dates import Days
 
 ImageLike = str | PathLike[str] | ArrayLike | Image.Image | Url
 
-_SHEET_SUFFIXES = {
-    ".tif",
-    ".tiff",
-    ".jp2",
-    ".j2k",
-    ".img",
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".webp",
-    ".bmp",
-}
 _OVERVIEWS, _METADATA = ".ovr", ".aux.xml"
 """The endings of files that a viewer may add or rewrite at any time."""
 
@@ -69,8 +57,9 @@ class Source:
 
     @property
     def date(self) -> str | None:
-        """YYYY-MM-DD, if the tags give one; the latest of them for a folder."""
-        return max(filter(None, (sheet.header.date for sheet in self.sheets)), default=None)
+        """The day of the flight, or its first and last, if the tags give them."""
+        days = [day for sheet in self.sheets for day in sheet.header.date or ()]
+        return str(Days(min(days), max(days))) if days else None
 
     @cached_property
     def sha256(self) -> str:
@@ -83,6 +72,7 @@ class Source:
         files = _files(self.delivered, _OVERVIEWS, _METADATA)
         sums = list(map(self._checksum, files))
         sums += [each.checksum for each in self.delivered if isinstance(each, WebRaster)]
+        sums += [each.member for each in self.delivered if each.member]
         return sums[0] if len(sums) == 1 else _hash_texts(sums)
 
     def fingerprint(self, reads_overviews: bool) -> str:
@@ -94,6 +84,8 @@ class Source:
     def require_unchanged(self) -> None:
         for path, stamp in self.stamps.items():
             require_unchanged(path, stamp)
+        for raster in self.rasters:
+            raster.require_unchanged()
 
     def _checksum(self, path: Path) -> str:
         if path not in self._checksums:
@@ -101,8 +93,13 @@ class Source:
         return self._checksums[path]
 
 
-def open_source(image: ImageLike | Source, name: str, allow_rivals: bool = False) -> Source:
-    """Only headers are read. ``name`` stands for an array in messages."""
+def open_source(
+    image: ImageLike | Source, name: str, allow_mixed: bool = False, unzip: bool = True
+) -> Source:
+    """Only headers are read. ``name`` stands for an array in messages.
+
+    The last two are for the folders of stored results, which earlier releases read less strictly.
+    """
     if isinstance(image, Source):
         return image
     if isinstance(image, Image.Image):
@@ -110,11 +107,11 @@ def open_source(image: ImageLike | Source, name: str, allow_rivals: bool = False
     if not isinstance(image, str | PathLike | Url):
         return Source(name, image, [ArrayRaster(image, name)])
     place = image if isinstance(image, Url) else as_url(image) or Path(image)
-    names = _open_all(place)
+    names, notices = _open_all(place, unzip)
     delivered = sheets = list(names)
-    notices: list[Notice] = []
     if len(names) > 1 or (isinstance(place, Path) and place.is_dir()):
-        sheets, notices = choose_sheets(str(place), names, allow_rivals)
+        sheets, choice = choose_sheets(str(place), names, allow_mixed)
+        notices += choice
         delivered = [file for file in names if file.header.georeferenced]
     rasters = [*sheets, *(inner for sheet in sheets for inner in _sources_of(sheet, set()))]
     stamps = {file: stamp_of(file) for file in _files(rasters, _OVERVIEWS, _METADATA)}
@@ -122,7 +119,7 @@ def open_source(image: ImageLike | Source, name: str, allow_rivals: bool = False
     return Source(str(place), image, sheets, delivered, rasters, stamps, notices)
 
 
-def _open_all(place: Path | Url) -> dict[GdalRaster, str]:
+def _open_all(place: Path | Url, unzip: bool) -> tuple[dict[GdalRaster, str], list[Notice]]:
     """Each raster that it holds, in order, with a short name."""
     if (pictures := read_pictures(place)) is not None:
         names = {}
@@ -131,31 +128,29 @@ def _open_all(place: Path | Url) -> dict[GdalRaster, str]:
             raster.header = picture.describe(raster.header)
             raster.metadata += repr(raster.header.roles)
             names[raster] = picture.name
-        return names
+        return names, []
     if isinstance(place, Url):
-        return {open_raster(place): str(place)}
-    paths = _sheet_paths(place)
+        return {open_raster(place): str(place)}, []
+    paths, notices = list_sheets(place, unzip)
     root = os.path.commonpath([path.parent for path in paths])
     hold = bytes_to_hold(len(paths))
-    sidecars = not hold or bool(_neighbours(paths) - set(paths))
-    return {open_raster(path, hold, sidecars): path.relative_to(root).as_posix() for path in paths}
+    sidecars = not hold or _have_neighbours(paths)
+    names = {open_raster(path, hold, sidecars): path.relative_to(root).as_posix() for path in paths}
+    return names, notices
 
 
-def _neighbours(paths: list[Path]) -> set[Path]:
-    return {file for folder in {path.parent for path in paths} for file in folder.iterdir()}
-
-
-def matches(path: Path) -> list[Path]:
-    """The path if it exists, or else what it matches as a pattern: not all shells expand one."""
-    return [path] if path.exists() else list(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+def _have_neighbours(paths: list[Path]) -> bool:
+    folders = {path.parent for path in paths}
+    return {file for folder in folders for file in folder.glob("*")} != set(paths)
 
 
 def open_raster(path: Path | Url, hold: int = 0, sidecars: bool = True) -> GdalRaster:
     if isinstance(path, Url):
         return WebRaster(path)
-    if not path.is_file():
+    file, _ = file_and_member(path)
+    if not os.path.isfile(file):  # noqa: PTH113 (Path's own raises if a name is too long.)
         raise ImageError(path, "there is no such file", "check the path")
-    if not os.access(path, os.R_OK):
+    if not os.access(file, os.R_OK):
         raise ImageError(path, "you may not read this file", "change its permissions")
     return GdalRaster(path, hold, sidecars)
 
@@ -179,25 +174,6 @@ def _files(rasters: Iterable[GdalRaster], *left_out: str) -> list[Path]:
 
 def _hash_texts(texts: Iterable[str]) -> str:
     return hashlib.sha256("".join(texts).encode()).hexdigest()
-
-
-def _sheet_paths(path: Path) -> list[Path]:
-    """In one order on every system: Windows would ignore case, and macOS decomposes accents."""
-    if path.is_file() or not (found := matches(path)):
-        return [path]
-    files = {match for match in found if _is_sheet(match, match.parent)}
-    for folder in filter(Path.is_dir, found):
-        files.update(file for file in folder.rglob("*") if _is_sheet(file, folder))
-    if not files:
-        raise ImageError(
-            path, "holds no images", "give an image, or a folder of georeferenced tiles"
-        )
-    return sorted(files, key=lambda file: [unicodedata.normalize("NFC", p) for p in file.parts])
-
-
-def _is_sheet(path: Path, folder: Path) -> bool:
-    hidden = any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
-    return path.suffix.lower() in _SHEET_SUFFIXES and not hidden and path.is_file()
 
 
 def _hash_values(raster: Raster) -> str:

@@ -1,26 +1,27 @@
-"""Addresses on the web, whose secrets are never shown, and reads that may have to be retried."""
+"""Addresses on the web, whose secrets are never shown, and what their servers answer."""
 
 import logging
 import re
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from http.client import HTTPException
-from typing import TypeVar
-
-from rasterio.errors import RasterioError
+from functools import cache
+from typing import TYPE_CHECKING
+from urllib.parse import urljoin, urlsplit
 
 from terradiff.errors import ImageError
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from requests import Response, Session
+    from urllib3 import Retry
 
-PAUSES = (0.5, 2.0, 5.0)
-"""Seconds to wait before each further try."""
+RETRIES, FIRST_PAUSE = 6, 0.5
+"""The pauses double, so a busy server has about half a minute."""
 TIMEOUT = 60
+BUSY = (408, 429, 500, 502, 503, 504)
 
 _SCHEME = re.compile(r"(https?|s3|gs|az)://", re.IGNORECASE)
-_SECRETS = re.compile(r"\?[^\s'\"]*=[^\s'\"]*|(?<=://)[^/\s]*@")
-_REFUSED = re.compile(r"HTTP (Error|response code:) 4(?!08|29)|not recognized as|not supported")
+_SECRETS = re.compile(r"\?[^\s'\"]*=[^\s'\"]*|(?<=://)[^/\s]*@|(?<=Headers: ).*")
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,30 +33,47 @@ class Url:
     def __repr__(self) -> str:
         return _without_secrets(self.address.partition("?")[0])
 
-    def retrying(self, fetch: Callable[[], T]) -> T:
-        """What fails for good stops the run, so that it can resume. It never becomes nodata."""
-        pauses = iter(PAUSES)
-        while True:
-            try:
-                return fetch()
-            except (RasterioError, OSError, HTTPException) as error:
-                reason = str(error.__cause__ or error).replace(self.address, str(self))
-            # Outside the handler, so that no traceback holds the library's own message.
-            reason = _without_secrets(reason).rstrip(".")
-            if _REFUSED.search(reason):
-                raise ImageError(
-                    str(self),
-                    f"cannot be read ({reason})",
-                    "give the address of a cloud-optimised GeoTIFF or a STAC item, "
-                    "with a signature that is still valid if it needs one",
-                )
-            if (pause := next(pauses, None)) is None:
-                raise ImageError(
-                    str(self),
-                    f"could not be fetched in {len(PAUSES) + 1} tries ({reason})",
-                    "check the connection, then run the same command to go on from here",
-                )
-            time.sleep(pause)
+    @property
+    def is_http(self) -> bool:
+        return self.address.lower().startswith("http")
+
+    def has_suffix(self, *suffixes: str) -> bool:
+        return self.address.partition("?")[0].lower().endswith(suffixes)
+
+    def join(self, href: str) -> "Url | None":
+        """Where a link leads, if that is on the web. A password holds for its own server alone."""
+        here, there = urlsplit(self.address), urlsplit(address := urljoin(self.address, href))
+        if (there.scheme, there.netloc) == (here.scheme, here.netloc.rpartition("@")[2]):
+            address = address.replace(there.netloc, here.netloc, 1)
+        return as_url(address)
+
+    @contextmanager
+    def get(self, **headers: str) -> Iterator["Response"]:
+        """The answer, whatever its status. Its body is fetched only as it is read."""
+        try:
+            with _session().get(
+                self.address, headers=headers, stream=True, timeout=TIMEOUT
+            ) as response:
+                yield response
+        except (OSError, ValueError) as error:
+            raise self.unreachable(_root_cause(error)) from None
+
+    def unreachable(self, reason: object) -> ImageError:
+        """The run stops, so that it can resume. What is missing never becomes nodata."""
+        return ImageError(
+            str(self),
+            f"could not be fetched ({_without_secrets(str(reason)).rstrip('.')})",
+            "check the address and the connection, then run the same command to go on from here",
+        )
+
+    def refused(self, status: int) -> ImageError:
+        if status in BUSY:
+            return self.unreachable(f"its server keeps answering HTTP {status}")
+        return ImageError(
+            str(self),
+            f"its server answers HTTP {status}",
+            "check the address, and that any password or signature in it is still valid",
+        )
 
 
 def as_url(image: object) -> Url | None:
@@ -68,11 +86,44 @@ def _without_secrets(text: str) -> str:
     return _SECRETS.sub("", text)
 
 
+def retries() -> "Retry":
+    """A search by POST changes nothing, so it too may be sent again."""
+    from urllib3 import Retry
+
+    return Retry(
+        RETRIES,
+        connect=2,
+        other=0,
+        allowed_methods=None,
+        status_forcelist=BUSY,
+        backoff_factor=FIRST_PAUSE,
+        raise_on_status=False,
+    )
+
+
+@cache
+def _session() -> "Session":
+    import requests.adapters  # Slow to import, and most comparisons do without it.
+
+    session = requests.Session()
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retries()))
+    return session
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    return _root_cause(cause) if (cause := error.__cause__ or error.__context__) else error
+
+
 def _censor(record: logging.LogRecord) -> bool:
     record.msg, record.args = _without_secrets(record.getMessage()), None
     return True
 
 
-# Rasterio passes GDAL's messages, which name the whole address, on to these loggers.
-for _module in ("_base", "_env", "_err", "_io"):
-    logging.getLogger(f"rasterio.{_module}").addFilter(_censor)
+# These name the whole address in their messages.
+for _logger in (
+    *(f"rasterio.{module}" for module in ("_base", "_env", "_err", "_io")),
+    *(f"urllib3.{module}" for module in ("connectionpool", "util.retry")),
+    "pystac_client.stac_api_io",
+):
+    logging.getLogger(_logger).addFilter(_censor)
