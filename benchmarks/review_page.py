@@ -26,10 +26,10 @@ import shapely
 from playwright.sync_api import Browser, sync_playwright
 
 import terradiff
+from terradiff.decisions.log import FILE_NAME, Decision, DecisionStore
 from terradiff.formats.vectors import write_geopackage
 from terradiff.render.layers import layers_of
 from terradiff.result.features import Change, Site, tally_sites
-from terradiff.review.decisions import FILE_NAME, Decision, DecisionStore
 
 PLOT_M, PER_SITE = 20, 3
 CRS, WEST, NORTH = "EPSG:32614", 600_000, 3_400_000

@@ -58,10 +58,3 @@ def cli(capsys):
 def small_windows(monkeypatch):
     """With tiles of 32 pixels, the seams then lie at 80, 144, 208 and so on."""
     monkeypatch.setattr(windows, "WINDOW_SIDE", 96)
-
-
-def pytest_collection_modifyitems(items):
-    """On a busy machine, a test's keys can reach a page before the server's answer does."""
-    for item in items:
-        if {"visit", "firefox"} & set(item.fixturenames):
-            item.add_marker(pytest.mark.flaky(reruns=1))

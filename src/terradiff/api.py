@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
+from terradiff.decisions.folder import ReviewedFolder, take_edits_in
 from terradiff.errors import SettingsError
 from terradiff.formats.opening import open_result
 from terradiff.imagery.scene import Scene
@@ -67,7 +68,8 @@ class Comparer:
     def compare(self, before: ImageLike, after: ImageLike, **options: Any) -> Result:
         """As ``terradiff.compare``, with this model and its device."""
         with self._open([before, after], options) as (scene, chosen):
-            return Result.of(survey(self._model, scene, chosen))
+            take_edits_in(chosen.out)
+            return Result.written(survey(self._model, scene, chosen), chosen.out, scene)
 
     @_keywords_of(Options)
     def estimate(self, before: ImageLike, after: ImageLike, **options: Any) -> Document:
@@ -81,7 +83,8 @@ class Comparer:
         if isinstance(images, str) or len(images) < 3:
             raise SettingsError("timeline", "needs three or more images", "use compare for two")
         with self._open(images, options) as (scene, chosen):
-            return Result.of(survey(self._model, scene, chosen))
+            take_edits_in(chosen.out)
+            return Result.written(survey(self._model, scene, chosen), chosen.out, scene)
 
     @contextmanager
     def _open(
@@ -126,10 +129,16 @@ def timeline(images: Sequence[ImageLike], **options: Any) -> Result:
 
 
 def open(
-    folder: PathName, *, before: ImageLike | None = None, after: ImageLike | None = None
+    folder: PathName,
+    *,
+    reviewed: bool = True,
+    before: ImageLike | None = None,
+    after: ImageLike | None = None,
 ) -> Result:
     """Read back the result that ``compare`` wrote in a folder. No model is loaded.
 
+    It is as reviewed, on the page or in a GIS. ``reviewed=False`` gives the model's own map.
     Only its pictures need the images. ``before`` and ``after`` say where they are, if they moved.
     """
-    return Result.of(open_result(Path(folder), {"before": before, "after": after}))
+    found = open_result(Path(folder), {"before": before, "after": after})
+    return Result.reviewed_in(ReviewedFolder(Path(folder), found)) if reviewed else Result.of(found)

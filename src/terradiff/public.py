@@ -1,15 +1,22 @@
 """The result as the Python API hands it over."""
 
 import html
-from dataclasses import fields
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from PIL import Image
 
+from terradiff.decisions.edits import may_be_edited
+from terradiff.decisions.folder import OUT_OF_DATE, ReviewedFolder, take_edits_in
+from terradiff.decisions.log import Decision, Label
+from terradiff.errors import OutputError, TerradiffWarning
 from terradiff.formats.images import reopen_scene
-from terradiff.formats.writer import save_result
+from terradiff.formats.writer import GEOPACKAGE, save_result
+from terradiff.imagery.scene import Scene
 from terradiff.options import PathName
 from terradiff.render.overview import draw_overview, panel_side
 from terradiff.render.pages import data_uri
@@ -18,12 +25,39 @@ from terradiff.result.summary import summarise
 from terradiff.storage.documents import Document
 
 
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result(value.Result):
     """What changed between two images. It holds no open file, and shows itself in a notebook."""
 
+    _made_from: tuple[value.Result, Sequence[Decision]] | None = None
+    """The model's own map and the decisions, if it is reviewed."""
+
     @classmethod
-    def of(cls, result: value.Result) -> Self:
-        return cls(**{each.name: getattr(result, each.name) for each in fields(result)})
+    def of(cls, result: value.Result, **more: Any) -> Self:
+        return cls(
+            **{each.name: getattr(result, each.name) for each in fields(value.Result)}, **more
+        )
+
+    @classmethod
+    def reviewed_in(cls, folder: ReviewedFolder) -> Self:
+        history = folder.history()
+        return cls.of(folder.reviewed(history), _made_from=(folder.found, history.decisions))
+
+    @classmethod
+    def written(
+        cls, result: value.Result, out: PathName | None, scene: Scene | None = None
+    ) -> Self:
+        """A result that was just written in ``out``, once it follows the decisions there."""
+        if out is None:
+            return cls.of(result)
+        folder = ReviewedFolder(Path(out), result)
+        if not folder.store.revision() and not may_be_edited(folder.path / GEOPACKAGE):
+            return cls.of(result)
+        try:
+            folder.follow(scene)
+        except OutputError as error:
+            warnings.warn(f"{OUT_OF_DATE} {error}", TerradiffWarning, stacklevel=2)
+        return cls.reviewed_in(folder)
 
     @cached_property
     def summary(self) -> Document:
@@ -42,9 +76,17 @@ class Result(value.Result):
     ) -> Self:
         """Write the files that ``compare`` writes, and return this result with its ``files``.
 
-        The report shows the images, so they must still be where they were.
+        The report shows the images, so they must still be where they were. The decisions of a
+        review go with it, unless the folder has its own.
         """
-        return self.of(save_result(self, Path(out), overwrite, geojson, csv))
+        found, decisions = self._made_from or (self, ())
+        if overwrite:
+            take_edits_in(out)
+        saved = save_result(found, Path(out), overwrite, geojson, csv)
+        store = ReviewedFolder(Path(out), saved).store
+        if not store.history().decisions:
+            store.add(decisions, Label(words="Copied the decisions of a review"))
+        return self.written(saved, out)
 
     def _repr_html_(self) -> str:
         words = html.escape(f"{self.caption}. {self.account}")

@@ -88,6 +88,17 @@ def test_a_change_in_the_wrong_direction_is_false_and_missed(made, tmp_path):
     assert (found["precision"], found["recall"], found["built"]) == (0.5, 0.5, 3)
 
 
+def test_the_common_words_for_a_direction_are_read_and_others_refused(made, tmp_path):
+    words = ["New", "added", "extension", " Demolished"]
+    truth = polygons(tmp_path, [HALL, HOUSE, SHED, MISSED], direction=words)
+    found = check_against(terradiff.open(made), truth).assessment
+    assert (found.built.value, found.removed.value) == (3, 1)
+    truth.unlink()
+    truth = polygons(tmp_path, [HALL], direction=["changed"])
+    with pytest.raises(terradiff.ImageError, match="holds “changed”, which is neither"):
+        check_against(terradiff.open(made), truth)
+
+
 def test_ground_that_the_truth_does_not_speak_for_does_not_count(made, tmp_path):
     blanked = mask(1)
     blanked[:, 150:] = 255

@@ -49,7 +49,7 @@ def test_a_spreadsheet_runs_no_caption_or_zone_name(reviewed, tmp_path):
 
 
 def test_the_report_gives_the_reviewed_numbers_and_keeps_markup_as_text(reviewed, folder):
-    reviewed.rewrite_report()
+    reviewed.files.follow()
     page = (folder / "report.html").read_text("utf-8")
     assert "3 buildings were built (306 m²) and 1 removed (100 m²)" in page
     assert "1 accepted, 1 rejected, 1 drawn by hand, and 2 not reviewed" in page
@@ -62,17 +62,17 @@ def test_the_report_gives_the_reviewed_numbers_and_keeps_markup_as_text(reviewed
 def test_with_every_decision_undone_the_report_is_as_compare_wrote_it(session, folder):
     original = (folder / "report.html").read_text("utf-8")
     session.judge("reject", [id_of(session, HALL)])
-    session.rewrite_report()
+    session.files.follow()
     assert (folder / "report.html").read_text("utf-8") != original
-    session.store.undo(session.state().history.last_action)
-    session.rewrite_report()
+    session.store.undo(max(session.state().history.done))
+    session.files.follow()
     assert (folder / "report.html").read_text("utf-8") == original
 
 
 def test_rejecting_everything_leaves_empty_layers(session, folder, tmp_path):
     session.judge("reject", [change.id for change in session.result.changes])
     export(session.reviewed(), path := tmp_path / "reviewed.gpkg")
-    session.rewrite_report()
+    session.files.follow()
     assert read_layer(path, "changes") == []
     assert "No buildings were built or removed." in (folder / "report.html").read_text("utf-8")
 

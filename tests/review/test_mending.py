@@ -72,7 +72,7 @@ def test_a_merge_closes_the_gap_and_keeps_both_notes(session):
     merged = standing(session)[192]
     assert merged.geometry.equals(map_box(*HOUSE).union(map_box(100, 212, 6, 12)))
     assert merged.note == "house; shed"
-    session.store.undo(session.state().history.last_action)
+    session.store.undo(max(session.state().history.done))
     assert areas(session) == AS_FOUND
 
 

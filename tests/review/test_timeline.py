@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
+from terradiff.decisions.log import Span
 from terradiff.review.corrections import export_corrections
-from terradiff.review.decisions import Span
 from terradiff.review.session import Session
 from tests.review.results import HALL, MISSED, SHAPE, make_timeline, pairs_in, pixels
 

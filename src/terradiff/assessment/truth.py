@@ -12,6 +12,7 @@ from shapely import Geometry
 
 from terradiff.assessment.buildings import Buildings
 from terradiff.datasets.labels.masks import BUILDINGS_AND_ROADS, UnknownColourError
+from terradiff.decisions.directions import direction_named
 from terradiff.errors import ImageError
 from terradiff.formats.images import reopen_scene
 from terradiff.geo.box import Box
@@ -33,7 +34,7 @@ class Truth(NamedTuple):
 
     outlines: list[Geometry]
     directions: list[str]
-    """Any other text than ``built`` or ``removed`` where the file does not say."""
+    """Empty where the file does not say."""
     extent: Geometry
     """The ground that the file speaks for."""
 
@@ -54,8 +55,17 @@ def read_truth(path: Path, result: Result, layer: str | None = None) -> Truth:
     fields = {name.lower(): values for name, values in polygons.attributes.items()}
     parts, owners = shapely.get_parts(polygons.geometries, return_index=True)
     stated = fields["direction"][owners] if "direction" in fields else [""] * len(parts)
-    directions = [str(each).strip().lower() for each in stated]
+    directions = [_direction(each, path) for each in stated]
     return Truth(grid.to_pixels(list(parts)), directions, grid.box.outline)
+
+
+def _direction(value: object, path: Path) -> str:
+    # An empty field is None, or NaN, which differs from itself.
+    word = "" if value is None or value != value else str(value).strip()
+    if word and not direction_named(word):
+        cause = f"its field direction holds “{word}”, which is neither built nor removed"
+        raise ImageError(path, cause, "write built or removed there, or leave it empty")
+    return direction_named(word) or ""
 
 
 def _read_mask(path: Path, result: Result) -> Truth:

@@ -2,7 +2,6 @@
 
 import shlex
 import warnings
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -12,13 +11,12 @@ from terradiff import defaults
 from terradiff.cli.console import print_json
 from terradiff.cli.options import Json
 from terradiff.cli.review import After, Before
-from terradiff.errors import ImageError, SettingsError, TerradiffWarning
+from terradiff.errors import ImageError, OutputError, SettingsError, TerradiffWarning
 from terradiff.storage.documents import Document
 
 if TYPE_CHECKING:
     from terradiff.result.assessment import Assessment
     from terradiff.result.result import Result
-    from terradiff.review.session import Moved
 
 _TRUTH, _SAMPLE = "Against the truth", "From a sample"
 
@@ -90,14 +88,13 @@ def assess(
     from terradiff.assessment.tables import figure_table
     from terradiff.formats.opening import open_result
 
-    moved = {"before": before, "after": after}
-    result = open_result(folder, moved)
+    result = open_result(folder, {"before": before, "after": after})
     if truth is None:
         assessment, details, lines = _from_sample(folder, result, size, seed, plot, overwrite)
     else:
         assessment, details, lines = _from_truth(folder, result, truth, truth_layer, aoi, overwrite)
     if assessment or result.assessment:
-        _update_report(folder, moved)
+        _update_report(folder, result)
     sentence = assessment.sentence if assessment else "Accuracy is not assessed yet."
     if as_json:
         found = assessment.model_dump() if assessment else {}
@@ -156,11 +153,10 @@ def _from_sample(
     )
 
 
-def _update_report(folder: Path, moved: "Moved") -> None:
-    from terradiff.review.session import Session
+def _update_report(folder: Path, result: "Result") -> None:
+    from terradiff.decisions.folder import ReviewedFolder
 
     try:
-        with closing(Session(folder, moved)) as session:
-            session.rewrite_report()
-    except ImageError as error:
+        ReviewedFolder(folder, result).follow()
+    except (ImageError, OutputError) as error:
         warnings.warn(f"The report is out of date. {error}", TerradiffWarning, stacklevel=1)

@@ -17,7 +17,7 @@ Folder = Annotated[
 Port = Annotated[
     int | None, Option(min=0, max=65535, help="0 is any free port.", show_default="8765 if free")
 ]
-Host = Annotated[str, Option(help="The address to listen on. There is no password.")]
+Host = Annotated[str, Option(help="The address to listen on.")]
 NoBrowser = Annotated[bool, Option("--no-browser", help="Only print the page's address.")]
 Before = Annotated[
     str | None, Option(metavar="PATH", help="Where the earlier image is, if it has moved.")

@@ -1,12 +1,13 @@
 """A result's folder: which comparison it holds, and which of its files may be replaced."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from terradiff.errors import OutputError
+from terradiff.formats.originals import as_written, copy_file, drop_originals
 from terradiff.imagery.scene import Scene
 from terradiff.options import FLAGS, flag_name
 from terradiff.progress import Progress
@@ -14,6 +15,7 @@ from terradiff.result.provenance import Provenance
 from terradiff.storage.files import remove_file, require_closed
 from terradiff.storage.folders import claim_folder, require_free
 from terradiff.storage.journal import Journal, open_journal
+from terradiff.storage.ledger import Ledger
 
 JOURNAL = ".terradiff-journal"
 
@@ -62,14 +64,17 @@ class OutputFolder:
         missing = [name for name in files if name not in current or not (self.path / name).exists()]
         # The names come from a file on disk, so they are not trusted to stay within the folder.
         replaced = [self.path / Path(name).name for name in reversed([*stale, *missing])]
+        ledger = Ledger(self.path, files[-1])
         for path in replaced:
-            require_closed(path)
+            ledger.spare(path.name)
         for path in replaced:
             remove_file(path)
+        if not current:
+            drop_originals(replaced, ledger)
         self._save(owned=tuple(dict.fromkeys([*current, *files])))
         for done, name in enumerate(missing):
             progress("Writing files", done, len(missing))
-            write(self.path / name)
+            _write(self.path / name, write, ledger, shows="")
             self._save(current=tuple(dict.fromkeys([*self._state.current, name])))
         progress("Writing files", len(missing), len(missing))
         return tuple(self.path / name for name in files)
@@ -80,6 +85,42 @@ class OutputFolder:
     def _save(self, **changes: Any) -> None:
         self._state = replace(self._state, **changes)
         self.journal.put("state", self._state)
+
+
+class AmendedFolder(OutputFolder):
+    """A finished result's folder, already claimed, of which some files are to be rewritten."""
+
+    def __init__(self, path: Path, names: Sequence[str], ledger: Ledger, shows: str) -> None:
+        self.path, self._names, self._ledger, self._shows = path, names, ledger, shows
+
+    def publish(self, write: Callable[[Path], None], progress: Progress) -> tuple[Path, ...]:
+        """A file that cannot be replaced, as it is open elsewhere, holds up no other."""
+        refusals = []
+        for name in self._names:
+            try:
+                self._ledger.spare(name)
+                _write(self.path / name, write, self._ledger, shows="in part")
+            except OutputError as error:
+                refusals.append(error)
+        if refusals:
+            raise refusals[0]
+        self._ledger.note(shows=self._shows)
+        return tuple(self.path / name for name in self._names)
+
+
+def _write(path: Path, write: Callable[[Path], None], ledger: Ledger, shows: str) -> None:
+    if path.suffix == ".gpkg":
+        # A crash must not leave a new file beside an old twin, as the difference counts as edits.
+        twin = as_written(path)
+        remove_file(twin)
+        try:
+            write(path)
+        finally:
+            if path.exists():
+                copy_file(path, twin)
+    else:
+        write(path)
+    ledger.note(path.name, shows=shows)
 
 
 @contextmanager

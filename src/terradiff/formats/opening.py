@@ -11,6 +11,8 @@ from rasterio.errors import CRSError
 from terradiff.errors import OutputError
 from terradiff.formats.assessment import read_assessment
 from terradiff.formats.migration import migrated
+from terradiff.formats.originals import original
+from terradiff.formats.outcomes import with_outcomes
 from terradiff.formats.rasters import StoredBand, mask_name
 from terradiff.formats.vectors import read_layer
 from terradiff.formats.writer import CONFIDENCE, GEOPACKAGE, SUMMARY, file_names
@@ -40,11 +42,11 @@ class _Summary(Provenance):
 
 
 def open_result(folder: Path, images: Mapping[str, ImageLike | None] | None = None) -> Result:
-    """No image is opened, and no raster is read yet. ``images`` are inputs that have moved."""
+    """The model's own map. No image or raster is read. ``images`` are inputs that have moved."""
     use_own_data()
     folder = folder.absolute()
     summary, grid = _read_summary(folder)
-    layers, kept = folder / GEOPACKAGE, summary.kept_fields
+    layers, kept = original(folder / GEOPACKAGE), summary.kept_fields
     names = file_names(summary, grid, bool(summary.zones), geojson=grid.on_globe, csv=True)
     mask_shape = grid.shape
     if grid.crs is None:
@@ -72,12 +74,13 @@ def open_result(folder: Path, images: Mapping[str, ImageLike | None] | None = No
         files=tuple(folder / name for name in names if (folder / name).exists()),
         images={name: image for name, image in (images or {}).items() if image is not None},
     )
-    return replace(result, assessment=read_assessment(folder, result))
+    return with_outcomes(replace(result, assessment=read_assessment(folder, result)), folder)
 
 
 def _read_summary(folder: Path) -> tuple[_Summary, Grid]:
-    path = folder / SUMMARY
+    path = original(folder / SUMMARY)
     try:
+        (folder / SUMMARY).stat()  # It marks a finished result.
         document = json.loads(path.read_bytes())
         if isinstance(document, dict):
             refuse_newer_format(path, document.get("format_version"), FORMAT_VERSION, OutputError)

@@ -18,6 +18,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetWriter
 from rasterio.windows import Window
 
+from terradiff.formats.originals import original
 from terradiff.geo.box import Box
 from terradiff.geo.grid import Grid
 from terradiff.geo.quiet import ignoring_warnings
@@ -40,14 +41,14 @@ _BLOCK = 512
 
 @dataclass(frozen=True)
 class StoredBand(Band):
-    """The mask or the confidence in its file, which is read each time."""
+    """The model's mask or confidence in its file, which is sought and read each time."""
 
     path: Path
     shape: tuple[int, int]
 
     def pieces(self) -> Iterator[tuple[Box, Bytes]]:
         try:
-            with open_dataset(self.path) as dataset:
+            with open_dataset(original(self.path)) as dataset:
                 if dataset.shape != self.shape:
                     raise damaged_result(self.path, "has another size than the result")
                 for box in Box(0, 0, *self.shape).split(_PIECE):

@@ -1,1 +1,1 @@
-"""Checking a result: decisions, the page on which they are made, and their exports."""
+"""Checking a result: the page on which decisions are made, and their exports."""

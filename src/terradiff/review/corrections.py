@@ -2,6 +2,7 @@
 
 import json
 import math
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,13 +15,14 @@ from shapely import Geometry
 
 from terradiff.arrays import Flags, Labels, Rgb
 from terradiff.datasets.manifest import FORMAT_VERSION
+from terradiff.decisions.matching import MOST
 from terradiff.errors import DatasetError
 from terradiff.formats.vectors import write_geopackage
 from terradiff.geo.box import Box
 from terradiff.geo.outlines import paint
+from terradiff.inference.model_files import BUNDLED_NAMES
 from terradiff.render.layers import Layer
 from terradiff.result.features import DIRECTIONS, Change, Direction
-from terradiff.review.matching import MOST
 from terradiff.review.session import Session
 from terradiff.storage.files import atomic_folder
 from terradiff.storage.folders import unused_path
@@ -56,6 +58,7 @@ def export_corrections(session: Session) -> Exported:
     pairs = 0
     with atomic_folder(path) as scratch:
         (scratch / "dataset.toml").write_text(_manifest(result.classes), encoding="utf-8")
+        (scratch / "README.txt").write_text(_how_to_train(path, result.grid.resolution), "utf-8")
         write_geopackage(scratch / "objects.gpkg", [truth.layer])
         for rank, piece in enumerate(pieces):
             # By rank, so that both splits get their share of change, and training gets the most.
@@ -146,6 +149,12 @@ def _boxes(area: Geometry, side: int) -> Iterator[Box]:
 def _level(classes: Sequence[str], name: str) -> int:
     """A class's grey in the masks. They count down from white, so that a viewer shows them."""
     return 255 - classes.index(name)
+
+
+def _how_to_train(path: Path, gsd: float) -> str:
+    model = "50cm" if gsd <= 0.5 and "50cm" in BUNDLED_NAMES else "bundled"
+    command = f"terradiff train {shlex.quote(str(path.absolute()))} --from {model} --gsd {gsd:g}"
+    return f"To teach the model these corrections:\n\n{command} --out tuned\n"
 
 
 def _manifest(classes: Sequence[str]) -> str:

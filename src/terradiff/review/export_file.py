@@ -3,6 +3,10 @@
 import warnings
 from pathlib import Path
 
+from terradiff.decisions.apply import apply_review
+from terradiff.decisions.folder import ReviewedFolder
+from terradiff.decisions.log import FILE_NAME, History
+from terradiff.decisions.state import Overlay
 from terradiff.errors import OutputError, SettingsError, TerradiffWarning
 from terradiff.formats.export import SUFFIXES, export
 from terradiff.formats.opening import open_result
@@ -10,10 +14,7 @@ from terradiff.formats.outcomes import read_visits, record_visits, with_outcomes
 from terradiff.formats.writer import GEOPACKAGE
 from terradiff.language.phrases import count
 from terradiff.result.result import Result
-from terradiff.review.apply import apply_review
-from terradiff.review.decisions import FILE_NAME, DecisionStore, History
 from terradiff.review.session import Moved
-from terradiff.review.state import Overlay
 
 
 def export_file(
@@ -66,7 +67,7 @@ def _spare_sources(out: Path, folder: Path, result: Result) -> None:
 
 def _history(folder: Path, result: Result) -> History:
     path = folder / FILE_NAME
-    history = DecisionStore(path, result.provenance.subject).history()
+    history = ReviewedFolder(folder, result).history()
     if history.foreign:
         message = (
             f"Left out, as about other images: {count(history.foreign, 'decision')} in {path}."

@@ -11,29 +11,25 @@ from typing import Any, Literal
 import shapely
 from shapely import Geometry
 
+from terradiff.decisions.apply import apply_review
+from terradiff.decisions.folder import ReviewedFolder
+from terradiff.decisions.log import (
+    UNLABELLED,
+    Decision,
+    DecisionKind,
+    Label,
+    Span,
+)
+from terradiff.decisions.matching import ObjectMatcher
+from terradiff.decisions.state import GONE, ReviewState
 from terradiff.errors import SettingsError
-from terradiff.formats.assessment import read_assessment
-from terradiff.formats.export import export
 from terradiff.formats.images import reopen_scene
 from terradiff.formats.opening import open_result
-from terradiff.formats.writer import REPORT
 from terradiff.geo.outlines import polygons_in
 from terradiff.imagery.sources.source import ImageLike
 from terradiff.result.features import KINDS, Change, Direction, Kind
 from terradiff.result.result import Result
-from terradiff.review.apply import apply_review
-from terradiff.review.decisions import (
-    FILE_NAME,
-    UNLABELLED,
-    Decision,
-    DecisionKind,
-    DecisionStore,
-    Label,
-    Span,
-)
-from terradiff.review.matching import ObjectMatcher
 from terradiff.review.outlining import cut_apart, fit_around, join
-from terradiff.review.state import GONE, Overlay, ReviewState
 
 Moved = Mapping[str, ImageLike | None]
 """Where the user says that the images are now, by their names in the summary."""
@@ -51,8 +47,8 @@ class Session:
 
     def __init__(self, folder: Path, moved: Moved | None = None) -> None:
         self.folder, self.result = folder, open_result(folder, moved)
-        self.store = DecisionStore(folder / FILE_NAME, self.result.provenance.subject)
-        self._overlay = Overlay(self.result)
+        self.files = ReviewedFolder(folder, self.result)
+        self.store, self._overlay = self.files.store, self.files.overlay
         self.dates = self.result.provenance.date_names
         self._changes = {change.id: change for change in self.result.changes}
         self._trees: dict[str, shapely.STRtree] = {}
@@ -77,11 +73,6 @@ class Session:
             known = self._reviewed = state, apply_review(self.result, state)
         return known[1]
 
-    def rewrite_report(self) -> None:
-        result = self.reviewed() if self.state().history.decisions else self.result
-        assessment = read_assessment(self.folder, self.result)
-        export(replace(result, assessment=assessment), self.folder / REPORT, scene=self.scene)
-
     def changes_in(self, outline: Geometry) -> list[Change]:
         """The model's objects that touch an outline."""
         return list(self.features_in("changes", outline).values())
@@ -98,7 +89,7 @@ class Session:
     def judge(self, verdict: Verdict, ids: Sequence[str], label: Label = UNLABELLED) -> None:
         """Accept or reject objects. Rejecting a drawn one erases it."""
         statuses, decisions = self.state().statuses, []
-        for change in self._named(ids):
+        for change in self.named(ids):
             status = statuses.get(change.id)
             if verdict == "reject" and status not in GONE:
                 decisions.append(self._about(change, "erase" if status == "drawn" else "reject"))
@@ -117,8 +108,8 @@ class Session:
 
     def note(self, name: str, text: str, label: Label = UNLABELLED) -> None:
         """An empty text removes the note."""
-        (change,) = self._named([name])
-        self.store.add([replace(self._about(change, "note"), text=_tidy(text))], label)
+        notes = (self._about(change, "note") for change in self.named([name]))
+        self.store.add([replace(note, text=_tidy(text)) for note in notes], label)
 
     def relabel(
         self, name: str, direction: Direction, kind: Kind | None, label: Label = UNLABELLED
@@ -126,10 +117,8 @@ class Session:
         if kind is not None and kind not in KINDS[direction]:
             known = " or ".join(KINDS[direction])
             raise SettingsError(kind, f"is not a kind of {direction} object", f"give {known}")
-        (change,) = self._named([name])
-        self.store.add(
-            [self._about(replace(change, direction=direction, kind=kind), "relabel")], label
-        )
+        changes = (replace(each, direction=direction, kind=kind) for each in self.named([name]))
+        self.store.add([self._about(change, "relabel") for change in changes], label)
 
     def draw(
         self,
@@ -152,23 +141,38 @@ class Session:
         if not 0 <= span.earlier < span.later < len(self.dates):
             raise SettingsError("The outline", "has dates that this result lacks", _RELOAD)
         whole = Decision("draw", self._on_map(outline), class_name, span=span)
-        self._redraw(whole, direction, replaces, label)
+        # The outline is worth having even if another tab has erased what it replaces.
+        self._redraw(whole, direction, self._present(replaces), label)
 
     def split(self, name: str, line: Geometry, label: Label = UNLABELLED) -> None:
-        grid, (change,) = self.result.grid, self._named([name])
-        parts = cut_apart(grid.to_pixels([change.geometry])[0], line)
+        grid, changes = self.result.grid, self.named([name])
+        parts = cut_apart(grid.to_pixels([each.geometry for each in changes]), line)
         whole = replace(
-            self._about(change, "draw"), geometry=shapely.GeometryCollection(grid.to_map(parts))
+            self._about(changes[0], "draw"), geometry=shapely.GeometryCollection(grid.to_map(parts))
         )
-        self._redraw(whole, None, [name], label)
+        self._redraw(whole, None, changes, label)
 
     def merge(self, ids: Sequence[str], label: Label = UNLABELLED) -> None:
-        grid, changes = self.result.grid, self._named(ids)
+        grid, changes = self.result.grid, self.named(ids)
+        if len(changes) < 2:
+            raise SettingsError("The objects", "are no longer two", "select two again")
         if len({change.class_name for change in changes}) > 1:
             raise SettingsError("The objects", "are of different classes", "choose two of a class")
-        outline = join(grid.to_pixels([change.geometry for change in changes]))
+        outlines, state = grid.to_pixels([change.geometry for change in changes]), self.state()
+        span = Span.of(changes[0], self.dates)
+        others = [
+            each.geometry
+            for each in (
+                *self.changes_in(shapely.union_all(outlines).envelope),
+                *state.added_changes,
+            )
+            if each not in changes
+            and state.statuses.get(each.id) not in GONE
+            and span.overlaps(Span.of(each, self.dates))
+        ]
+        outline = join(outlines, grid.to_pixels(others))
         whole = replace(self._about(changes[0], "draw"), geometry=grid.to_map([outline])[0])
-        self._redraw(whole, None, ids, label)
+        self._redraw(whole, None, changes, label)
 
     def check(self, outline: Geometry, label: Label = UNLABELLED) -> None:
         """Declare that ground holds no change but those shown, which are thereby accepted.
@@ -186,16 +190,15 @@ class Session:
         self.store.add([Decision("uncheck", self._on_map(outline))], label)
 
     def _redraw(
-        self, drawing: Decision, direction: Direction | None, named: Sequence[str], label: Label
+        self, drawing: Decision, direction: Direction | None, named: Sequence[Change], label: Label
     ) -> None:
         """Each of its polygons inherits the largest old object's kind, and every note."""
         state, parts = self.state(), polygons_in(drawing.geometry)
         whole = replace(drawing, geometry=shapely.union_all(parts), confidence=1.0)
         near = self.changes_in(self.result.grid.to_pixels([whole.geometry])[0])
         covered = ObjectMatcher([*near, *state.added_changes], self.dates).same_objects(whole)
-        ids = dict.fromkeys([*named, *(change.id for change in covered)])
-        objects = self._objects()
-        old = [objects[i] for i in ids if i in objects and state.statuses.get(i) not in GONE]
+        standing = (each for each in covered if state.statuses.get(each.id) not in GONE)
+        old = list({each.id: each for each in (*named, *standing)}.values())
         decisions = [
             self._about(change, "erase" if state.statuses.get(change.id) == "drawn" else "replace")
             for change in old
@@ -211,8 +214,7 @@ class Session:
         self.store.add(decisions, label)
 
     def _about(self, change: Change, kind: DecisionKind) -> Decision:
-        facts = change.class_name, change.direction, change.confidence, change.kind or ""
-        return Decision(kind, change.geometry, *facts, Span.of(change, self.dates))
+        return Decision.about(change, kind, self.dates)
 
     def _about_site(self, number: int, kind: DecisionKind, text: str = "") -> Decision:
         for site in (*self.result.sites, *self.state().added_sites):
@@ -220,15 +222,43 @@ class Session:
                 return Decision(kind, site.geometry, text=text, span=Span.of(site, self.dates))
         raise SettingsError(f"Site {number}", "is not in this result", _RELOAD)
 
-    def _objects(self) -> Mapping[str, Change]:
-        """By id, as they were found or drawn: verdicts are matched to that."""
-        return ChainMap({change.id: change for change in self.state().added_changes}, self._changes)
+    def named(self, ids: Sequence[str]) -> list[Change]:
+        if not (changes := self._present(ids)) and ids:
+            raise SettingsError(f"Object {ids[0]}", "is not in this result", _RELOAD)
+        return changes
 
-    def _named(self, ids: Sequence[str]) -> list[Change]:
-        objects = self._objects()
-        if missing := [name for name in ids if name not in objects]:
-            raise SettingsError(f"Object {missing[0]}", "is not in this result", _RELOAD)
-        return [objects[name] for name in ids]
+    def _present(self, ids: Sequence[str]) -> list[Change]:
+        """As they were found or drawn. One that was redrawn stands for what took its place."""
+        state = self.state()
+        objects = ChainMap({change.id: change for change in state.added_changes}, self._changes)
+        named: dict[str, Change] = {}
+        for name in ids:
+            is_current = name in objects and state.statuses.get(name) != "replaced"
+            own = [objects[name]] if is_current else self._heirs(name, state)
+            named |= {change.id: change for change in own}
+        return list(named.values())
+
+    def _heirs(self, name: str, state: ReviewState) -> list[Change]:
+        """Each action that redrew the object passes it on to the outlines that it drew."""
+        line = {name}
+        for action in state.history.actions:
+            if drawn := [each for each in action if each.kind == "draw"]:
+                ended = (each for each in action if each.kind in ("replace", "erase"))
+                places = [each.geometry for each in ended if self._ids_of(each) & line]
+                line |= {
+                    self._overlay.object_of(each).id
+                    for each in drawn
+                    if places
+                    and (len(drawn) == 1 or shapely.intersects(each.geometry, places).any())
+                }
+        return [change for change in state.added_changes if change.id in line]
+
+    def _ids_of(self, ending: Decision) -> set[str]:
+        """What the object that a decision replaced or erased may have been called."""
+        added = (replace(ending, kind="draw"), replace(ending, kind="accept"))
+        found = self.changes_in(self.result.grid.to_pixels([ending.geometry])[0])
+        same = (each for each in found if each.geometry.equals(ending.geometry))
+        return {each.id for each in (*same, *map(self._overlay.object_of, added))}
 
     def _on_map(self, outline: Geometry) -> Geometry:
         grid = self.result.grid

@@ -25,7 +25,8 @@ def claim_folder(path: Path) -> Iterator[None]:
         path.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except filelock.Timeout:
-        raise busy(path) from None
+        cause = "another terradiff command is writing here"
+        raise OutputError(path, cause, "wait for it, or choose another folder") from None
     except FileExistsError:
         raise OutputError(path, "is a file", "give --out a folder") from None
     except OSError as error:
@@ -39,12 +40,6 @@ def claim_folder(path: Path) -> Iterator[None]:
         if is_new:
             with suppress(OSError):
                 path.rmdir()
-
-
-def busy(folder: Path) -> OutputError:
-    return OutputError(
-        folder, "another terradiff command is writing here", "wait for it, or choose another folder"
-    )
 
 
 def require_free(folder: Path, names: Iterable[str], flags: str = "--overwrite") -> None:

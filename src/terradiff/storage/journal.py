@@ -1,11 +1,13 @@
 """A record of finished work, so that the same command goes on from where it stopped."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from pydantic import ConfigDict, TypeAdapter
 from shapely.errors import GEOSException
@@ -13,7 +15,6 @@ from shapely.errors import GEOSException
 from terradiff.errors import OutputError
 from terradiff.storage.documents import refuse_newer_format
 from terradiff.storage.files import unwritable
-from terradiff.storage.folders import busy
 
 FORMAT_VERSION = 1
 
@@ -49,15 +50,24 @@ class Journal:
             self.put(key, value)
 
 
+def connect(path: Path | None, **options: Any) -> closing[sqlite3.Connection]:
+    """To a file, or else to memory. The caller keeps others out, by a lock on another file.
+
+    SQLite's own locks fail on many network drives, where a database then seems to be in use.
+    """
+    name = ":memory:" if path is None else quote(os.fsencode(path), safe="")
+    return closing(sqlite3.connect(f"file:{name}?nolock=1", uri=True, **options))
+
+
 @contextmanager
 def open_journal(path: Path) -> Iterator[Journal]:
-    """Create or open a journal, and keep other processes out of it until the block ends."""
+    """Create or open a journal, in a folder that the caller has claimed."""
     try:
-        with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as connection:
+        with connect(path, isolation_level=None) as connection:
             _prepare(connection, path)
             yield Journal(connection, path)
     except sqlite3.Error as error:
-        raise _explain(error, path) from error
+        raise (_damaged(path) if is_damage(error) else unwritable(path, error)) from error
 
 
 def _prepare(connection: sqlite3.Connection, path: Path) -> None:
@@ -81,12 +91,6 @@ def _damaged(path: Path) -> OutputError:
     return OutputError(
         path, "is damaged", "delete it and run again with --overwrite, which keeps your decisions"
     )
-
-
-def _explain(error: sqlite3.Error, path: Path) -> OutputError:
-    if is_damage(error):
-        return _damaged(path)
-    return busy(path.parent) if error.sqlite_errorname == "SQLITE_BUSY" else unwritable(path, error)
 
 
 def is_damage(error: sqlite3.Error) -> bool:

@@ -13,13 +13,13 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 @contextmanager
 def serving(app, port=0):
-    """Yields the page's address."""
+    """Yields the page's address, with the token."""
     server = make_server(app)
     with listen("127.0.0.1", port) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/?token={app.state.token}"
         finally:
             server.should_exit = True
             thread.join()

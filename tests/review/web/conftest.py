@@ -36,7 +36,7 @@ def visit(browser):
 
         context.on("console", lambda line: line.type == "error" and note(line.text))
         context.on("weberror", lambda failure: note(failure.error))
-        context.on("request", lambda sent: address not in sent.url and faults.append(sent.url))
+        context.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
         page = context.new_page()
         page.goto(address)
         return page

@@ -7,18 +7,7 @@ from playwright.sync_api import expect
 
 from terradiff.review.web.app import review_app
 from tests.review.results import by_area
-from tests.review.web.driving import export, opened, point, press, shows, write
-
-
-def outlines_shown(visit, folder):
-    page = opened(visit(review_app(folder)))
-    page.wait_for_load_state("networkidle")
-    return page
-
-
-def click_at(page, *places):
-    for place in places:
-        page.mouse.click(*point(page, *place))
+from tests.review.web.driving import click_at, export, point, press, shows, with_outlines, write
 
 
 def area_shown(page):
@@ -27,7 +16,7 @@ def area_shown(page):
 
 
 def test_with_a_pointer_an_outline_is_redrawn_reshaped_split_and_merged(visit, folder):
-    page = outlines_shown(visit, folder)
+    page = with_outlines(visit(review_app(folder)))
     press(page, "d")
     click_at(page, (25, 25), (35, 25), (35, 35), (25, 35))
     press(page, "Enter", "Escape")
@@ -56,7 +45,7 @@ def test_with_a_pointer_an_outline_is_redrawn_reshaped_split_and_merged(visit, f
 
 
 def test_with_the_keyboard_alone_objects_are_mended_and_exported(visit, folder):
-    page = outlines_shown(visit, folder)
+    page = with_outlines(visit(review_app(folder)))
     press(page, "k", "x", *"k" * 11, "Space", *"j" * 22, "Space", "Enter")
     shows(page, objects="2 drawn · 3 to review")
     press(page, "v", *"l" * 12, "Space", "Enter")

@@ -4,13 +4,24 @@ import csv
 
 import numpy as np
 import pytest
+import shapely
 from playwright.sync_api import expect
 
 from terradiff.api import Comparer
 from terradiff.render.palette import DIRECTION_COLOURS, rgb
 from terradiff.review.web.app import review_app, start_app
 from tests.review.results import HALL, HOUSE, RUIN, SHAPE, ZONES, by_area, make_timeline
-from tests.review.web.driving import expect_colour, export, opened, point, press, shows, write
+from tests.review.web.driving import (
+    drop,
+    expect_colour,
+    export,
+    opened,
+    point,
+    press,
+    shows,
+    with_outlines,
+    write,
+)
 from tests.review.web.home.sending import encoded
 from tests.survey.fakes import (
     GROUND,
@@ -26,19 +37,14 @@ from tests.survey.fakes import (
 )
 
 MARKUP = "=1+1 <img src=x onerror=alert(1)>"
-DROP = """files => {
-    const dataTransfer = new DataTransfer();
-    for (const [name, bytes] of files)
-        dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
-    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-}"""
 
 
 @pytest.mark.filterwarnings("ignore:The offset between the dates")
 def test_from_two_dropped_images_to_the_export(visit, tmp_path):
     page = visit(start_app(Comparer(FakeBackend().model()), tmp_path))
     dates = {"2020.png": picture(SHAPE, HALL, HOUSE), "2016.png": picture(SHAPE, RUIN)}
-    page.evaluate(DROP, [(name, list(encoded(pixels))) for name, pixels in dates.items()])
+    expect(page.get_by_label("Model")).not_to_be_empty()
+    drop(page, {name: encoded(pixels) for name, pixels in dates.items()})
     page.get_by_label("Metres per pixel").fill("1")
     page.get_by_role("button", name="Compare").click()
     expect(page.locator("#totals")).to_have_text("2 built (520 m²) · 1 removed (100 m²)")
@@ -52,6 +58,7 @@ def test_from_two_dropped_images_to_the_export(visit, tmp_path):
     page.keyboard.type(MARKUP)
     press(page, "Enter")
     expect(page.locator("#site-2 .caption")).to_have_text(MARKUP)
+    shows(page, saved="Saved")
     page.reload()
     expect(page.locator("#site-1")).to_have_attribute("data-status", "rejected")
     expect(page.locator("#caption")).to_have_value(MARKUP)
@@ -82,7 +89,7 @@ def test_the_keyboard_decides_and_undoes_and_another_tab_follows(visit, folder):
 
 
 def test_drawing_and_checking_make_training_data(visit, folder):
-    page = opened(visit(review_app(folder)))
+    page = with_outlines(visit(review_app(folder)))
     page.mouse.click(*point(page, 221, 103))
     expect(page.locator("#facts")).to_contain_text(f"built (36 m²) · 90% sure · {ZONES[1]}")
     press(page, "d")
@@ -99,7 +106,7 @@ def test_drawing_and_checking_make_training_data(visit, folder):
         (60, -90, 90, -70), abs=1
     )
     page.get_by_role("button", name="Training data").click()
-    expect(page.locator("#export-command")).to_contain_text("corrections --from bundled --gsd 1")
+    expect(page.locator("#export-outcome")).to_contain_text("corrections. Its README")
     assert (folder / "corrections" / "dataset.toml").is_file()
 
 
@@ -117,6 +124,7 @@ def test_filters_and_sorting(visit, folder):
     ]:
         field = page.locator(f"[name={name}]")
         (field.select_option if name in ("direction", "zone", "sort") else field.fill)(value)
+        expect(page.locator(".row")).to_have_count(len(sites))
         rows = page.locator(".row").evaluate_all("all => all.map(r => [r.offsetTop, r.id])")
         assert [row for _, row in sorted(rows)] == [f"site-{site}" for site in sites]
         page.get_by_role("button", name="Clear filters").click()
@@ -208,6 +216,9 @@ def test_every_control_is_in_view_on_a_laptop_and_a_tablet(visit, folder, size):
     page = opened(visit(review_app(folder), width=size[0], height=size[1]))
     for control in page.locator(":is(header, #inspector) :is(a, button, input):visible").all():
         expect(control).to_be_in_viewport(ratio=1)
+    boxes = [each.bounding_box() for each in page.locator("header > :visible").all()]
+    shapes = [shapely.box(b["x"], b["y"], b["x"] + b["width"], b["y"] + b["height"]) for b in boxes]
+    assert shapely.union_all(shapes).area == pytest.approx(sum(each.area for each in shapes))
     expect(page.locator("#site-1")).to_be_in_viewport(ratio=1)
     assert page.locator("#map").bounding_box()["height"] > size[1] / 3
 

@@ -3,27 +3,24 @@ import io
 import numpy as np
 import pytest
 from PIL import Image
-from starlette.testclient import TestClient
 
 from terradiff.review.web import bodies
 from terradiff.review.web.app import review_app
 from tests.review.results import make_result
+from tests.review.web.clients import client_of
 from tests.survey.fakes import GROUND, ROOF, FakeBackend, disk_full_at
-
-ADDRESS = "http://127.0.0.1:8765"
-"""The test client calls the application directly, and opens no socket."""
 
 
 @pytest.fixture
 def client(folder):
-    with TestClient(review_app(folder), ADDRESS) as opened:
+    with client_of(review_app(folder), below=True) as opened:
         yield opened
 
 
 @pytest.fixture(scope="module")
 def reader(tmp_path_factory):
     """For the tests that decide nothing."""
-    with TestClient(review_app(make_result(tmp_path_factory.mktemp("read"))), ADDRESS) as opened:
+    with client_of(review_app(make_result(tmp_path_factory.mktemp("read"))), below=True) as opened:
         yield opened
 
 
@@ -70,7 +67,8 @@ def test_outlines_come_for_the_square_that_is_asked_for(reader):
     [
         "/summary.json",
         "/exports/review.sqlite",
-        "/static/%2e%2e/app.py",
+        "http://127.0.0.1:8765/static/%2e%2e/app.py",
+        "http://127.0.0.1:8765/api/result",
         "/tiles/mask/0/0/0",
         "/api/shapes/files/0/0/100",
         "/tiles/after/2/0/0",
@@ -97,13 +95,29 @@ def test_nothing_else_is_served(reader, path):
     ],
 )
 def test_only_its_own_page_is_answered(reader, headers, status):
-    assert reader.get("/api/standing", headers=headers).status_code == status
+    token = {"token": reader.app.state.token}
+    assert reader.get("/api/state", params=token, headers=headers).status_code == status
+
+
+def test_nothing_is_answered_without_the_token(client):
+    client.cookies.clear()
+    for path in ("/", "/?token=é", "/api/state", "/report.html", "/tiles/after/0/0/0"):
+        assert client.get(path).status_code == 401
+    assert client.post("/api/actions", json={}).status_code == 401
+    page = client.get("/", params={"token": client.app.state.token})
+    assert (page.status_code, page.url.query) == (200, b"")
+    assert client.get("/api/state").is_success
 
 
 def test_on_every_address_it_answers_to_addresses_but_not_to_names(folder):
-    with TestClient(review_app(folder, host="0.0.0.0"), ADDRESS) as client:
+    with client_of(review_app(folder, host="0.0.0.0"), below=True) as client:
         hosts = ("192.0.2.1:8765", "elsewhere.invalid")
-        assert [client.get("/", headers={"Host": host}).status_code for host in hosts] == [200, 403]
+        assert [
+            client.get(
+                "/api/state", params={"token": client.app.state.token}, headers={"Host": host}
+            ).status_code
+            for host in hosts
+        ] == [200, 403]
 
 
 @pytest.mark.parametrize(
@@ -119,14 +133,14 @@ def test_on_every_address_it_answers_to_addresses_but_not_to_names(folder):
     ids=["not JSON", "NaN", "long", "not Unicode", "unknown site", "huge"],
 )
 def test_a_malformed_action_is_explained_and_not_saved(reader, body, status):
-    edition = reader.get("/api/standing").json()["edition"]
+    edition = reader.get("/api/state").json()["edition"]
     response = reader.post(f"/api/actions?edition={edition}", content=body)
     assert (response.status_code, list(response.json())) == (status, ["error"])
-    assert reader.get("/api/standing").json()["revision"] == 0
+    assert reader.get("/api/state").json()["revision"] == 0
 
 
 def test_an_action_that_is_sent_again_is_applied_once(client):
-    url = f"/api/actions?edition={client.get('/api/standing').json()['edition']}"
+    url = f"/api/actions?edition={client.get('/api/state').json()['edition']}"
     ring = [[60, 60], [80, 60], [80, 80], [60, 60]]
     draw = {"kind": "draw", "ring": ring, "class": "building", "token": "a", "revision": 0}
     undo = {"kind": "undo", "action": "a", "token": "b"}
@@ -153,9 +167,9 @@ def test_a_rerun_is_picked_up_and_a_page_from_before_it_is_turned_away(client, t
     old = reject_hall(client).json()
     make_result(tmp_path, min_area=50, overwrite=True)
     assert len(client.get("/api/result").json()["changes"]) == 3
-    undo = {"kind": "undo", "action": old["lastAction"]}
+    undo = {"kind": "undo", "action": old["done"][-1]["name"]}
     assert client.post(f"/api/actions?edition={old['edition']}", json=undo).status_code == 409
-    assert client.get("/api/standing").json()["statuses"] == old["statuses"]
+    assert client.get("/api/state").json()["statuses"] == old["statuses"]
     assert "1 rejected" in client.get("/report.html").text
 
 
@@ -163,14 +177,15 @@ def test_a_rerun_is_picked_up_and_a_page_from_before_it_is_turned_away(client, t
 @pytest.mark.parametrize(("gsd", "model"), [(1, "bundled"), (0.5, "50cm")])
 def test_training_is_suggested_from_the_model_of_the_results_resolution(tmp_path, gsd, model):
     folder = make_result(tmp_path, backend=FakeBackend(gsd=gsd))
-    with TestClient(review_app(folder), ADDRESS) as client:
-        url = f"/api/actions?edition={client.get('/api/standing').json()['edition']}"
+    with client_of(review_app(folder), below=True) as client:
+        url = f"/api/actions?edition={client.get('/api/state').json()['edition']}"
         client.post(url, json={"kind": "check", "ring": [[0, 0], [150, 0], [150, 150], [0, 0]]})
-        command = client.post("/api/dataset", json={}).json()["command"]
+        client.post("/api/dataset", json={})
+    command = (folder / "corrections/README.txt").read_text("utf-8")
     assert f"--from {model} --gsd {gsd} " in command
 
 
 def test_the_report_is_rewritten_as_the_server_stops(folder):
-    with TestClient(review_app(folder), ADDRESS) as client:
+    with client_of(review_app(folder), below=True) as client:
         reject_hall(client)
     assert "1 rejected" in (folder / "report.html").read_text("utf-8")

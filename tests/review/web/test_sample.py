@@ -4,7 +4,6 @@ import os
 
 import pytest
 from playwright.sync_api import expect
-from starlette.testclient import TestClient
 
 import terradiff
 from terradiff.assessment.sampler import Sampler
@@ -13,13 +12,14 @@ from terradiff.review.web.app import review_app
 from tests.assessment.judging import true_outlines
 from tests.review.results import make_result
 from tests.review.web.browser import CHROMIUM, chromium, serving
+from tests.review.web.clients import client_of
 
 PLOTS = "/api/sample/plots"
 
 
 @pytest.fixture
 def client(folder):
-    with TestClient(review_app(folder), "http://127.0.0.1:8765") as opened:
+    with client_of(review_app(folder), below=True) as opened:
         yield opened
 
 
@@ -61,7 +61,8 @@ def test_the_keyboard_alone_judges_corrects_and_survives_a_failed_save(folder):
     with serving(review_app(folder)) as address, chromium() as browser:
         page = browser.new_page()
         page.on("pageerror", lambda error: faults.append(error))
-        page.goto(f"{address}sample")
+        page.goto(address)
+        page.get_by_role("link", name="Assess").click()
 
         def press(*keys, then):
             for key in keys:

@@ -7,10 +7,11 @@ from playwright.sync_api import expect
 
 from terradiff.review.session import Session
 from terradiff.review.web.app import review_app
+from terradiff.review.web.server import listen
 from tests.review.web.browser import serving
 from tests.review.web.driving import opened, press, shows, write
 
-UNREACHED = ("net::ERR_", "The server does not answer")
+UNREACHED = ("net::ERR_", "status of 401", "The server does not answer")
 
 
 def second_tab(page):
@@ -19,7 +20,7 @@ def second_tab(page):
     return opened(other)
 
 
-def test_decisions_wait_for_a_stopped_server_and_outlast_the_tab(visit, folder):
+def test_decisions_wait_for_a_stopped_server_and_outlast_the_tab_and_the_port(visit, folder):
     with serving(review_app(folder)) as address:
         page = opened(visit(address, UNREACHED))
     expect(page.locator("#trouble")).to_contain_text("Cannot save. The server does not answer.")
@@ -28,16 +29,19 @@ def test_decisions_wait_for_a_stopped_server_and_outlast_the_tab(visit, folder):
     expect(page.locator(".mark")).to_have_text(["✕", "✓", "", ""])
     expect(page.locator("#trouble")).to_contain_text("5 steps waiting")
 
-    with serving(review_app(folder), urlsplit(address).port):
+    with serving(review_app(folder), urlsplit(address).port) as again:
+        expect(page.locator("#trouble")).to_contain_text("with its token")
+        page.request.get(again)  # As the tab that the command opens does.
         shows(page, saved="Saved", objects="2 accepted · 1 rejected · 1 to review")
         expect(page.locator("#trouble")).to_be_hidden()
     press(page, "r")
     shows(page, saved="Not saved")
-    context, url = page.context, page.url
+    context = page.context
     page.close()
 
-    with serving(review_app(folder), urlsplit(address).port):
-        (page := context.new_page()).goto(url)
+    # The old port is taken.
+    with listen("127.0.0.1", urlsplit(address).port), serving(review_app(folder)) as elsewhere:
+        (page := context.new_page()).goto(elsewhere)
         shows(page, saved="Saved", objects="2 accepted · 2 rejected")
     assert Session(folder).state().captions == {3: "a ruin"}
 
@@ -45,8 +49,8 @@ def test_decisions_wait_for_a_stopped_server_and_outlast_the_tab(visit, folder):
 def test_an_action_whose_answer_was_lost_is_not_applied_twice(visit, folder):
     page = opened(visit(review_app(folder), UNREACHED))
     page.route("**/api/actions*", lambda route: (route.fetch(), route.abort()), times=1)
-    write(page, "e", "a hall")
-    expect(page.locator("#trouble")).to_be_visible()
+    with page.expect_response("**/api/actions*"):  # Only the second try gets one.
+        write(page, "e", "a hall")
     shows(page, saved="Saved")
     assert len(Session(folder).state().history.done) == 1
 
@@ -58,7 +62,7 @@ def test_two_tabs_that_edit_one_caption_are_asked_which_to_keep(visit, folder, c
     press(page, "e")
     page.keyboard.insert_text("mine")
     write(other, "e", "theirs")
-    shows(page, news="In another tab: Edited the caption in site 1")
+    shows(page, news="Elsewhere: Edited the caption in site 1")
     press(page, "Enter")
     expect(page.locator("#conflict-rows td")).to_have_text(["theirs", "mine"])
     page.get_by_role("button", name=choice).click()
@@ -70,8 +74,8 @@ def test_two_tabs_that_edit_one_caption_are_asked_which_to_keep(visit, folder, c
 def test_opposite_verdicts_conflict_only_on_the_object_that_both_judged(visit, folder):
     page = opened(visit(review_app(folder)))
     other = second_tab(page)
-    news = "**/api/standing*"
-    edition = page.request.get(f"{page.url}api/standing").json()["edition"]
+    news = "**/api/state*"
+    edition = page.request.get(f"{page.url}api/state").json()["edition"]
     page.route(news, lambda route: route.fulfill(json={"edition": edition}))
     press(other, "j", "l", "r")
     shows(other, objects="1 rejected · 3 to review")

@@ -16,9 +16,12 @@ def test_a_decision_survives_a_kill(folder):
     command = [sys.executable, "-m", "terradiff", "review", folder, "--no-browser", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            address = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
-            with httpx2.Client(base_url=address, trust_env=False, timeout=60) as client:
-                edition = client.get("api/standing").json()["edition"]
+            address = re.search(r"http://127\.0\.0\.1:\d+/\?token=\w+", process.stdout.readline())[
+                0
+            ]
+            with httpx2.Client(follow_redirects=True, trust_env=False, timeout=60) as client:
+                client.base_url = client.get(address).url
+                edition = client.get("api/state").json()["edition"]
                 action = {"kind": "caption", "site": 1, "text": "a hall"}
                 client.post(f"api/actions?edition={edition}", json=action)
         finally:

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from shapely import LineString, Polygon
 
+from terradiff.decisions.log import Label, Span
 from terradiff.result.features import Direction, Kind
-from terradiff.review.decisions import Label, Span
 from terradiff.review.session import Session, Verdict
 
 MOST_CHARACTERS = 500

@@ -1,6 +1,7 @@
 """The web application: the home, and below it the review of each comparison."""
 
 import mimetypes
+import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -44,7 +45,7 @@ def start_app(comparer: Comparer | None, parent: Path, host: str = LOOPBACK_NAME
 def _app(comparisons: Comparisons, comparer: Comparer | None, host: str) -> Starlette:
     # Windows' registry may call scripts plain text, which a browser refuses to run as modules.
     mimetypes.add_type("text/javascript", ".js")
-    starter = Starter(comparisons, comparer)
+    starter, token = Starter(comparisons, comparer), secrets.token_hex(24)
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -59,27 +60,21 @@ def _app(comparisons: Comparisons, comparer: Comparer | None, host: str) -> Star
             Route("/home", _home_page),
             *comparisons.routes,
             *starter.routes,
-            *ROUTES,
-            *SAMPLE_ROUTES,
             Mount("/comparisons/{key}", routes=[Route("/", _review_page), *ROUTES, *SAMPLE_ROUTES]),
             Mount("/static", StaticFiles(directory=STATIC)),
         ],
-        middleware=[Middleware(Guard, host=host)],
+        middleware=[Middleware(Guard, host=host, token=token)],
         exception_handlers=dict.fromkeys(refusals, _refuse),
         lifespan=lifespan,
     )
-    app.state.comparisons = comparisons
+    app.state.comparisons, app.state.starter, app.state.token = comparisons, starter, token
     return app
 
 
 async def _front_page(request: Request) -> Response:
     """A browser goes on to the comparison's own address, so that its tab never shows another."""
-    if (folder := request.app.state.comparisons.default) is None:
-        return await _home_page(request)
-    if "text/html" in request.headers.get("accept", ""):
-        query = f"?{request.url.query}" if request.url.query else ""
-        return RedirectResponse(address_of(folder) + query)
-    return await _review_page(request)
+    folder = request.app.state.comparisons.given
+    return RedirectResponse(address_of(folder)) if folder else await _home_page(request)
 
 
 async def _home_page(request: Request) -> Response:

@@ -7,6 +7,8 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
+from terradiff.decisions.log import Label, Span
+from terradiff.decisions.state import ReviewState
 from terradiff.geo.grid import Grid
 from terradiff.geo.outlines import polygons_in
 from terradiff.language.phrases import count
@@ -15,9 +17,7 @@ from terradiff.render.heading import title_of
 from terradiff.render.palette import CAPTION_ONLY_COLOUR, CONFIDENCE_RAMP, DIRECTION_COLOURS
 from terradiff.result.features import KINDS, Change, Feature, Site
 from terradiff.result.result import Result
-from terradiff.review.decisions import Label, Span
 from terradiff.review.session import Session
-from terradiff.review.state import ReviewState
 from terradiff.review.web.tiles import TILE
 from terradiff.review.web.totals import objects_by_zone, site_totals, zone_totals
 from terradiff.storage.documents import Document
@@ -62,7 +62,6 @@ def describe_state(session: Session) -> Document:
     added = state.added_changes
     return {
         "revision": state.history.revision,
-        "lastAction": state.history.last_action,
         "lastWords": state.history.last_step.words,
         "done": _actions(state.history.done),
         "undone": _actions(state.history.undone),

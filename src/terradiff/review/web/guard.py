@@ -1,11 +1,13 @@
-"""Keeping other web pages, which a browser lets talk to this machine, away from the server."""
+"""Keeping the machine's other users, and other web pages, away from the server."""
 
 import re
+import secrets
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
@@ -24,10 +26,12 @@ _RESPONSE_HEADERS = {
 
 
 class Guard:
-    """Refuses a foreign Host, as DNS rebinding sends, and a request that another site started."""
+    """Refuses a foreign Host, as DNS rebinding sends, a request that another site started, and
+    one without the token. That comes once in an address, and from then on in a cookie.
+    """
 
-    def __init__(self, app: ASGIApp, host: str) -> None:
-        self._app, self._host = app, host.lower()
+    def __init__(self, app: ASGIApp, host: str, token: str) -> None:
+        self._app, self._host, self._token = app, host.lower(), token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -40,7 +44,25 @@ class Guard:
         app = self._app
         if scope["type"] == "http" and (refusal := self._refusal(scope)):
             app = JSONResponse({"error": refusal}, status_code=403)
+        elif scope["type"] == "http":
+            app = self._admit(Request(scope))
         await app(scope, receive, send_with_headers)
+
+    def _admit(self, request: Request) -> ASGIApp:
+        # A browser shares its cookies among the ports of a host.
+        cookie, is_page = f"terradiff-{request.url.port}", _PAGES.fullmatch(request.url.path)
+        is_given = self._is_token(request.query_params.get("token", ""))
+        if is_given and is_page:
+            response: Response = RedirectResponse(request.url.remove_query_params("token"))
+            response.set_cookie(cookie, self._token, httponly=True)
+            return response
+        if is_given or self._is_token(request.cookies.get(cookie, "")):
+            return self._app
+        refusal = "Open the address that terradiff review printed, with its token."
+        return PlainTextResponse(refusal, 401) if is_page else JSONResponse({"error": refusal}, 401)
+
+    def _is_token(self, text: str) -> bool:
+        return secrets.compare_digest(text.encode(errors="replace"), self._token.encode())
 
     def _refusal(self, scope: Scope) -> str | None:
         headers = Headers(scope=scope)

@@ -1,6 +1,5 @@
 """What the review page can fetch and send. No request names a file."""
 
-import shlex
 import tempfile
 import threading
 from itertools import combinations
@@ -13,10 +12,12 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
+from terradiff.decisions.log import Span
 from terradiff.errors import OutputError
 from terradiff.formats.export import export
+from terradiff.formats.writer import REPORT
+from terradiff.render.palette import DIRECTION_COLOURS
 from terradiff.review.corrections import export_corrections
-from terradiff.review.decisions import Span
 from terradiff.review.web.actions import ACTION, Action
 from terradiff.review.web.bodies import json_bytes
 from terradiff.review.web.documents import (
@@ -26,7 +27,8 @@ from terradiff.review.web.documents import (
     describe_zones,
 )
 from terradiff.review.web.totals import describe_totals
-from terradiff.review.web.watcher import OpenResult, watcher_of
+from terradiff.review.web.watcher import Watcher, watcher_of
+from terradiff.storage.documents import Document
 
 _LAYERS = ("before", "after", "confidence")
 _SHAPES = ("zones", "roads")
@@ -47,11 +49,13 @@ def result(request: Request) -> Response:
 
 
 def state(request: Request) -> Response:
-    """Nothing but the edition, if the page's own ``revision`` is still the latest."""
-    current = watcher_of(request).current()
-    if request.query_params.get("revision") == str(current.session.store.revision()):
-        return JSONResponse({"edition": current.edition})
-    return _state(current)
+    """Without the decisions, if the page's own ``revision`` is still the latest."""
+    watcher = watcher_of(request)
+    watcher.look_for_edits()
+    is_known = request.query_params.get("revision") == str(
+        watcher.current().session.store.revision()
+    )
+    return _state(watcher, {} if is_known else describe_state(watcher.current().session))
 
 
 def totals(request: Request) -> Response:
@@ -98,6 +102,16 @@ def thumbnail(request: Request) -> Response:
     return Response(picture, media_type="image/jpeg", headers=_CACHED)
 
 
+def chip(request: Request) -> Response:
+    current = watcher_of(request).current()
+    session = current.session
+    change = session.state().amended(session.named([request.path_params["id"]])[0])
+    (outline,) = session.result.grid.to_pixels([change.geometry])
+    span = Span.of(change, session.dates)
+    picture = current.tiles.chip(outline, DIRECTION_COLOURS[change.direction], span)
+    return Response(picture, media_type="image/jpeg")
+
+
 def download(request: Request) -> Response:
     """The browser saves it, so no earlier export, which the user may have edited, is replaced."""
     if (name := request.path_params["name"]) not in _EXPORTS:
@@ -110,24 +124,24 @@ def download(request: Request) -> Response:
 
 
 def dataset(request: Request) -> Response:
-    path, pairs, gsd = export_corrections(watcher_of(request).current().session)
-    folder = shlex.quote(str(path.absolute()))
-    model = "50cm" if gsd <= 0.5 else "bundled"
-    command = f"terradiff train {folder} --from {model} --gsd {gsd:g} --out tuned"
-    return JSONResponse({"path": str(path.absolute()), "pairs": pairs, "command": command})
+    path, pairs, _ = export_corrections(watcher_of(request).current().session)
+    return JSONResponse({"path": str(path.absolute()), "pairs": pairs})
 
 
 def report(request: Request) -> Response:
-    path = watcher_of(request).report()
+    watcher = watcher_of(request)
+    watcher.follow()
+    path = watcher.folder / REPORT
     if request.method == "POST":
-        return JSONResponse({})
+        return JSONResponse({"files": watcher.trouble})
     if path.is_symlink() or not path.is_file():
         raise HTTPException(404)
     return FileResponse(path, headers=_REPORT_POLICY)
 
 
 def _apply(action: Action, request: Request) -> Response:
-    current = watcher_of(request).current()
+    watcher = watcher_of(request)
+    current = watcher.current()
     if request.query_params.get("edition") != current.edition:
         raise HTTPException(409, "The comparison has been run again. Reload the page.")
     store = current.session.store
@@ -139,12 +153,12 @@ def _apply(action: Action, request: Request) -> Response:
                 action.apply(current.session)
     except OutputError as error:  # Such as a full disk. The page keeps the action, and tries again.
         raise HTTPException(503, str(error)) from error
-    return _state(current)
+    watcher.follow_soon()
+    return _state(watcher, describe_state(current.session))
 
 
-def _state(current: OpenResult) -> Response:
-    document = describe_state(current.session)
-    return JSONResponse(document | {"edition": current.edition})
+def _state(watcher: Watcher, decided: Document) -> Response:
+    return JSONResponse(decided | {"edition": watcher.current().edition, "files": watcher.trouble})
 
 
 def _span(request: Request) -> Span | None:
@@ -177,7 +191,7 @@ def _square(request: Request) -> tuple[int, int, int]:
 # Each comparison has these below its own address, so pages ask for them by relative addresses.
 ROUTES = [
     Route("/api/result", result),
-    Route("/api/standing", state),
+    Route("/api/state", state),
     Route("/api/totals", totals),
     Route("/api/actions", act, methods=["POST"]),
     Route("/api/outlines/{col:int}/{row:int}/{side:int}", outlines),
@@ -186,6 +200,7 @@ ROUTES = [
     Route("/api/dataset", dataset, methods=["POST"]),
     Route("/tiles/{layer}/{zoom:int}/{col:int}/{row:int}", tile),
     Route("/thumbnails/{col:int}/{row:int}/{side:int}", thumbnail),
+    Route("/chips/{id}", chip),
     Route("/exports/{name}", download),
     Route("/report.html", report, methods=["GET", "POST"]),
 ]

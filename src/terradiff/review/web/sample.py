@@ -57,7 +57,8 @@ async def open_sample(request: Request) -> Response:
 
     def work() -> Response:
         sampler = _sampler(request)
-        sample = sampler.open(opening.size)
+        with watcher_of(request).writing:
+            sample = sampler.open(opening.size)
         return JSONResponse(_progress(sampler, sample, sampler.assess(sample)))
 
     return await run_in_threadpool(work)
@@ -68,8 +69,9 @@ async def judge(request: Request) -> Response:
 
     def work() -> Response:
         sampler, index = _sampler(request), request.path_params["index"]
-        sample = sampler.judge(sent.sample, index, sent.judgement, sent.corrects)
-        return JSONResponse(_progress(sampler, sample, sampler.publish(sample)))
+        with watcher_of(request).writing:
+            sample = sampler.judge(sent.sample, index, sent.judgement, sent.corrects)
+            return JSONResponse(_progress(sampler, sample, sampler.publish(sample)))
 
     return await run_in_threadpool(work)
 

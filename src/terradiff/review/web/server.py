@@ -36,7 +36,12 @@ def listen(host: str, port: int | None) -> socket.socket:
 
 def make_server(app: Starlette) -> uvicorn.Server:
     config = uvicorn.Config(
-        app, log_level="warning", lifespan="on", ws="none", timeout_graceful_shutdown=5
+        app,
+        log_level="warning",
+        lifespan="on",
+        ws="none",
+        timeout_graceful_shutdown=5,
+        h11_max_incomplete_event_size=2**19,  # Decisions that wait for the server are in cookies.
     )
     return uvicorn.Server(config)
 
@@ -44,11 +49,9 @@ def make_server(app: Starlette) -> uvicorn.Server:
 def serve(app: Starlette, host: str, port: int | None, open_browser: bool) -> None:
     with listen(host, port) as listener, suppress(KeyboardInterrupt):
         name = "localhost" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
-        url = f"http://{name}:{listener.getsockname()[1]}/"
+        url = f"http://{name}:{listener.getsockname()[1]}/?token={app.state.token}"
         if host not in LOOPBACK_NAMES:
-            message = (
-                "There is no password: whoever can reach this port can see and edit the review."
-            )
+            message = "The connection is not encrypted, so others on the network may read it."
             warnings.warn(message, TerradiffWarning, stacklevel=2)
         print(f"Open {url} in a browser. Ctrl+C stops the server.", flush=True)
         if open_browser:  # Some browsers hold their caller until they are closed.

@@ -6,12 +6,15 @@ import threading
 from functools import lru_cache
 
 import numpy as np
+import shapely
 from affine import Affine
-from PIL import Image
+from PIL import Image, ImageDraw
 from rasterio.errors import RasterioError
 from rasterio.windows import Window
+from shapely import Geometry
 
 from terradiff.arrays import Rgb
+from terradiff.decisions.log import Span
 from terradiff.errors import OutputError
 from terradiff.formats.writer import CONFIDENCE
 from terradiff.geo.box import Box
@@ -19,12 +22,13 @@ from terradiff.imagery.series import Series
 from terradiff.imagery.sources.gdal import open_dataset
 from terradiff.render.palette import CONFIDENCE_RAMP, rgb
 from terradiff.render.pictures import hatching
-from terradiff.review.decisions import Span
 from terradiff.review.session import Session
 
 TILE = 256
 THUMBNAIL = 128
+CHIP = 192
 
+_CHIP_MARGIN_M = 10
 _FINEST_STEP = 1 / 32
 _CACHED_TILES = 1024
 
@@ -80,10 +84,26 @@ class Tiles:
         self, col: int, row: int, side: int, size: int = THUMBNAIL, dates: Span | None = None
     ) -> bytes:
         """A square of the grid, before and after side by side, as JPEG."""
+        return _encode(self._side_by_side(col, row, side, size, dates), "JPEG")
+
+    def chip(self, outline: Geometry, colour: str, dates: Span) -> bytes:
+        """An outline in the grid's pixels, on a `thumbnail` of the ground around it."""
+        left, top, right, bottom = outline.bounds
+        side = max(right - left, bottom - top) + 2 * _CHIP_MARGIN_M / self._scene.grid.resolution
+        corner = np.array([left + right - side, top + bottom - side]) / 2
+        picture = self._side_by_side(corner[0], corner[1], side, CHIP, dates)
+        ring = (shapely.get_coordinates(outline.exterior) - corner) * CHIP / side
+        for shift in (0, CHIP):
+            ImageDraw.Draw(picture).line((ring + np.array([shift, 0])).ravel().tolist(), colour, 2)
+        return _encode(picture, "JPEG")
+
+    def _side_by_side(
+        self, col: float, row: float, side: float, size: int, dates: Span | None
+    ) -> Image.Image:
         to_grid = Affine.translation(col, row) @ Affine.scale(side / size)
         picture = np.hstack(self._view(to_grid, size, dates))
         picture[:, size - 2 : size + 2] = 255
-        return _encode(Image.fromarray(picture), "JPEG")
+        return Image.fromarray(picture)
 
     def _render_pair(
         self, zoom: int, col: int, row: int, dates: Span | None

@@ -1,6 +1,7 @@
-"""The result that the server has open. It follows the folder when ``compare`` rewrites that."""
+"""The result that the server has open. It follows its folder, and the folder follows it."""
 
 import threading
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,13 +9,18 @@ from pathlib import Path
 from pydantic import TypeAdapter
 from starlette.requests import Request
 
-from terradiff.formats.assessment import ASSESSMENT
-from terradiff.formats.writer import REPORT, SUMMARY
+from terradiff.decisions.folder import OUT_OF_DATE
+from terradiff.errors import OutputError, TerradiffError, TerradiffWarning
+from terradiff.formats.originals import original
+from terradiff.formats.writer import GEOPACKAGE, SUMMARY
 from terradiff.review.session import Moved, Session
 from terradiff.review.web.documents import describe_result
 from terradiff.review.web.tiles import Tiles
 from terradiff.storage.documents import Document
 from terradiff.storage.files import stamp_of
+
+QUIET_SECONDS = 5
+"""How long after the last decision the files are rewritten, which takes a county a while."""
 
 
 @dataclass
@@ -25,8 +31,6 @@ class OpenResult:
     """Differs between runs, so that a page can tell that it is out of date."""
     session: Session
     tiles: Tiles
-    reported: tuple[int, object] = (0, None)
-    """Which revision of the decisions, and which assessment, the report is known to show."""
 
     @cached_property
     def description(self) -> bytes:
@@ -38,8 +42,13 @@ class OpenResult:
 class Watcher:
     def __init__(self, folder: Path, moved: Moved | None = None) -> None:
         self.folder, self._moved = folder, moved
-        self._opening, self._reporting = threading.Lock(), threading.Lock()
+        self._opening, self.writing = threading.Lock(), threading.Lock()
         self._open_result = self._open()
+        self.trouble = ""
+        """Why the files do not show the latest decisions, if they cannot be made to."""
+        self._timer: threading.Timer | None = None
+        self._layers_seen: object = None
+        self.look_for_edits()
 
     def current(self) -> OpenResult:
         with self._opening:
@@ -48,22 +57,45 @@ class Watcher:
                 old.session.close()
             return self._open_result
 
-    def report(self) -> Path:
-        """``report.html``, brought up to date with the decisions and the assessment."""
-        with self._reporting:
-            current, path = self.current(), self.folder / REPORT
-            revision = current.session.store.revision(), stamp_of(self.folder / ASSESSMENT)
-            is_finished = self._stamp() == current.edition
-            if is_finished and (revision != current.reported or not path.exists()):
-                current.session.rewrite_report()
-                current.reported = revision
-            return path
+    def look_for_edits(self) -> None:
+        """Take in what a GIS has saved. While the files are being written, that is seen to."""
+        stamps = [stamp_of(self.folder / f"{GEOPACKAGE}{end}") for end in ("", "-wal")]
+        if stamps != self._layers_seen and self.writing.acquire(blocking=False):
+            try:
+                self._layers_seen = stamps
+                self.current().session.files.take_edits()
+            except OutputError as error:
+                self.trouble = f"{OUT_OF_DATE} {error}"
+            finally:
+                self.writing.release()
+            self.follow_soon()
+
+    def follow(self) -> None:
+        """Bring the folder's files up to date with the decisions and the assessment."""
+        with self.writing:
+            try:
+                current = self.current()
+                if self._stamp() == current.edition:
+                    current.session.files.follow(current.session.scene)
+                self.trouble = ""
+            except TerradiffError as error:
+                self.trouble = f"{OUT_OF_DATE} {error}"
+
+    def follow_soon(self) -> None:
+        with self._opening:
+            if self._timer:
+                self._timer.cancel()
+            self._timer = threading.Timer(QUIET_SECONDS, self.follow)
+            self._timer.daemon = True
+            self._timer.start()
 
     def close(self) -> None:
-        try:
-            self.report()
-        finally:
-            self._open_result.session.close()
+        if self._timer:
+            self._timer.cancel()
+        self.follow()
+        self._open_result.session.close()
+        if self.trouble:
+            warnings.warn(self.trouble, TerradiffWarning, stacklevel=1)
 
     def _open(self) -> OpenResult:
         stamp = self._stamp()
@@ -72,10 +104,10 @@ class Watcher:
 
     def _stamp(self) -> str:
         """Empty while a comparison is writing, as the summary is then missing."""
-        stamp = stamp_of(self.folder / SUMMARY)
+        stamp = stamp_of(path := self.folder / SUMMARY) and stamp_of(original(path))
         return f"{stamp[1]:x}" if stamp else ""
 
 
 def watcher_of(request: Request) -> Watcher:
     """That of the comparison below whose address the request lies."""
-    return request.app.state.comparisons.watcher(request.path_params.get("key"))
+    return request.app.state.comparisons.watcher(request.path_params["key"])

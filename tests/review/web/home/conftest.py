@@ -1,8 +1,8 @@
 import pytest
-from starlette.testclient import TestClient
 
 from terradiff.api import Comparer
 from terradiff.review.web.app import start_app
+from tests.review.web.clients import client_of
 from tests.survey.fakes import FakeBackend
 
 
@@ -19,5 +19,5 @@ def work(tmp_path):
 
 @pytest.fixture
 def client(backend, work):
-    with TestClient(start_app(Comparer(backend.model()), work), "http://127.0.0.1") as opened:
+    with client_of(start_app(Comparer(backend.model()), work)) as opened:
         yield opened

@@ -2,10 +2,10 @@ import re
 import shutil
 
 import pytest
-from starlette.testclient import TestClient
 
 from terradiff.review.web.app import STATIC, review_app
 from tests.review.results import make_result
+from tests.review.web.clients import client_of
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def client(tmp_path):
     folder = make_result(tmp_path, title="Ward <7>", dates=("2016", "2020"))
     shutil.copytree(folder, tmp_path / "twin")
     (tmp_path / "unfinished").mkdir()
-    with TestClient(review_app(folder), "http://127.0.0.1") as opened:
+    with client_of(review_app(folder)) as opened:
         yield opened
 
 
@@ -23,7 +23,7 @@ def addresses(client):
     return {each["name"]: each["address"] for each in listed}
 
 
-@pytest.mark.filterwarnings("ignore:The report is out of date")
+@pytest.mark.filterwarnings("ignore:The folder's files do not show")
 def test_each_comparison_is_listed_and_takes_only_its_own_decisions(client, tmp_path):
     out, twin = map(addresses(client).get, ("out", "twin"))
     assert len(addresses(client)) == 2
@@ -36,20 +36,21 @@ def test_each_comparison_is_listed_and_takes_only_its_own_decisions(client, tmp_
         "title": "Ward <7>",
         "place": "300 m by 160 m around 33.9798° N, 116.9984° W",
         "period": "2016 to 2020",
+        "dates": ["2016", "2020"],
         "counts": {"built": 2, "removed": 1},
         "total": 4,
         "reviewed": 1,
     }
     assert client.get(f"{out}api/entry").json()["reviewed"] == 0
-    assert client.get("/api/standing").json()["statuses"] == {}
+    assert client.get(f"{out}api/state").json()["statuses"] == {}
 
 
 def test_a_tab_keeps_to_its_comparison_when_the_server_is_started_on_another(client, tmp_path):
-    tab = client.get("/", headers={"Accept": "text/html"}).url.path
+    tab = client.get("/").url.path
     assert tab == addresses(client)["out"]
     (tmp_path / "elsewhere").mkdir()
     for folder, status in ((tmp_path / "twin", 200), (make_result(tmp_path / "elsewhere"), 404)):
-        with TestClient(review_app(folder), "http://127.0.0.1") as restarted:
+        with client_of(review_app(folder)) as restarted:
             response = restarted.get(f"{tab}api/result")
         assert response.status_code == status
         assert response.json().get("name") == ("Ward <7>" if status == 200 else None)

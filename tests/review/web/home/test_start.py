@@ -3,10 +3,13 @@ import threading
 import pytest
 
 import terradiff
+from terradiff.api import Comparer
+from terradiff.review.web.app import start_app
 from tests.imagery.made import town
 from tests.review.results import HALL, SHAPE
+from tests.review.web.clients import client_of
 from tests.review.web.home.sending import encoded, ending, outcome, upload
-from tests.survey.fakes import map_box, picture, write_pair, write_polygons
+from tests.survey.fakes import FakeBackend, map_box, picture, write_pair, write_polygons
 
 pytestmark = pytest.mark.filterwarnings("ignore::terradiff.errors.TerradiffWarning")
 
@@ -17,10 +20,12 @@ def send_pair(client):
 
 
 def test_two_uploads_become_a_result_that_keeps_its_images(client, work):
-    upload(client, "before", encoded(picture(SHAPE), "JPEG"), "../../escape.vrt")
-    upload(client, "after", encoded(picture(SHAPE, HALL)))
-    assert outcome(client)["state"] == "done"
-    assert [change["area"] for change in client.get("/api/result").json()["changes"]] == [400]
+    ids = send_pair(client)
+    ids["before"] = upload(
+        client, "before", encoded(picture(SHAPE), "JPEG"), "../../escape.vrt"
+    ).json()["id"]
+    result = client.get(f"{outcome(client, **ids)['address']}api/result").json()
+    assert [change["area"] for change in result["changes"]] == [400]
     (folder,) = work.iterdir()
     assert {"before.jpg", "after.png", "summary.json"} <= {path.name for path in folder.iterdir()}
 
@@ -42,7 +47,7 @@ def test_the_form_reaches_the_result(client, work, tmp_path):
         role: upload(client, role, path.read_bytes(), path.name).json()["id"]
         for role, path in files.items()
     }
-    outcome(
+    done = outcome(
         client,
         **ids,
         title="Łąka",
@@ -57,17 +62,17 @@ def test_the_form_reaches_the_result(client, work, tmp_path):
     assert [source["date"] for source in summary["inputs"].values()] == ["2016", "2020"]
     assert [(zone["name"], zone["built"]) for zone in summary["zones"]] == [("007", 1)]
     assert summary["unexplained"]["area_m2"] == 400
-    assert "no matching permit" in client.get("/report.html").text
+    assert "no permit" in client.get(f"{done['address']}report.html").text.lower()
 
 
 def test_a_failure_names_the_users_files_and_keeps_them_for_another_try(client, work):
-    upload(client, "before", encoded(picture((50, 200))), "wide.png")
-    assert client.post("/api/start", json={}).status_code == 409
-    upload(client, "after", encoded(picture((200, 50))), "tall.png")
-    assert outcome(client)["error"].startswith("wide.png and tall.png: their sizes")
+    ids = {"before": upload(client, "before", encoded(picture((50, 200))), "wide.png").json()["id"]}
+    assert client.post("/api/start", json=ids).status_code == 400
+    ids["after"] = upload(client, "after", encoded(picture((200, 50))), "tall.png").json()["id"]
+    assert outcome(client, **ids)["error"].startswith("wide.png and tall.png: their sizes")
     assert list(work.iterdir()) == []
-    upload(client, "after", encoded(picture((50, 200), HALL)))
-    assert outcome(client)["state"] == "done"
+    ids["after"] = upload(client, "after", encoded(picture((50, 200), HALL))).json()["id"]
+    assert outcome(client, **ids)["state"] == "done"
 
 
 def test_a_tab_compares_its_own_files_whatever_another_has_sent(client):
@@ -86,9 +91,10 @@ def test_a_tab_compares_its_own_files_whatever_another_has_sent(client):
     ],
 )
 def test_doubts_are_raised_before_any_work(client, work, later, names, causes):
+    form = {"gsd": 1}
     for side, seed, name in zip(("before", "after"), (0, later), names, strict=True):
-        upload(client, side, encoded(town(200, 200, seed=seed)), name)
-    doubts = client.post("/api/start/check", json={"gsd": 1}).json()["doubts"]
+        form[side] = upload(client, side, encoded(town(200, 200, seed=seed)), name).json()["id"]
+    doubts = client.post("/api/start/check", json=form).json()["doubts"]
     assert [doubt["cause"] for doubt in doubts] == causes
     assert list(work.iterdir()) == []
 
@@ -96,20 +102,46 @@ def test_doubts_are_raised_before_any_work(client, work, later, names, causes):
 def test_a_cancelled_run_leaves_nothing_and_can_be_started_again(client, backend, work):
     encode, has_begun, may_go_on = backend.encode, threading.Event(), threading.Event()
     backend.encode = lambda *pair: (has_begun.set(), may_go_on.wait(30), encode(*pair))[-1]
-    send_pair(client)
-    client.post("/api/start", json={"gsd": 1})
+    form = send_pair(client) | {"gsd": 1}
+    client.post("/api/start", json=form)
     assert has_begun.wait(30)
-    assert client.post("/api/start", json={"gsd": 1}).status_code == 409
+    assert client.post("/api/start", json=form).status_code == 409
     client.delete("/api/start")
     may_go_on.set()
     assert ending(client)["state"] == "cancelled"
     assert list(work.iterdir()) == []
-    assert outcome(client)["state"] == "done"
+    assert outcome(client, **form)["state"] == "done"
 
 
 @pytest.mark.parametrize("field", ["model", "before", "zones", "permits"])
 def test_a_request_cannot_name_a_file(client, work, tmp_path, field):
-    send_pair(client)
+    ids = send_pair(client)
     for route in ("/api/start", "/api/start/check"):
-        assert client.post(route, json={field: str(tmp_path)}).is_client_error
+        assert client.post(route, json=ids | {field: str(tmp_path)}).is_client_error
     assert list(work.iterdir()) == []
+
+
+def test_a_comparison_goes_on_from_where_the_server_was_stopped(backend, work, small_windows):
+    encode, app = backend.encode, start_app(Comparer(backend.model()), work)
+    has_begun = threading.Event()
+
+    def encode_until_stopped(*pair):
+        if len(backend.seen) == 3:
+            has_begun.set()
+            assert app.state.starter.cancelled.wait(30)
+        return encode(*pair)
+
+    backend.encode = encode_until_stopped
+    with client_of(app) as client:
+        client.post("/api/start", json=send_pair(client) | {"gsd": 1, "title": "Kept"})
+        assert has_begun.wait(30)
+    app.state.starter.thread.join()
+    (folder,), resumed, unbroken = work.iterdir(), FakeBackend(), FakeBackend()
+    with client_of(start_app(Comparer(resumed.model()), work)) as client:
+        assert client.get("/api/start").json()["unfinished"] == folder.name
+        client.post("/api/start/unfinished")
+        done = ending(client)
+        assert (done["state"], done["unfinished"]) == ("done", None)
+        assert client.get(f"{done['address']}api/entry").json()["title"] == "Kept"
+    Comparer(unbroken.model()).compare(folder / "before.png", folder / "after.png", gsd=1)
+    assert 0 < len(resumed.seen) < len(unbroken.seen)

@@ -3,26 +3,28 @@
 import hashlib
 import os
 import threading
-import warnings
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from terradiff.errors import TerradiffError, TerradiffWarning
+from terradiff.decisions.apply import apply_review
+from terradiff.decisions.folder import ReviewedFolder
+from terradiff.decisions.log import FILE_NAME
 from terradiff.formats.opening import open_result
+from terradiff.formats.originals import original
 from terradiff.formats.writer import GEOPACKAGE, SUMMARY
 from terradiff.render.heading import period_of, place_of, title_of
 from terradiff.result.features import counted
 from terradiff.result.summary import review_progress, tallies
-from terradiff.review.apply import apply_review
-from terradiff.review.decisions import FILE_NAME, DecisionStore
 from terradiff.review.session import Moved
-from terradiff.review.state import Overlay
+from terradiff.review.web.bodies import json_bytes
+from terradiff.review.web.home.editing import Heading, rehead, set_aside
 from terradiff.review.web.watcher import Watcher
 from terradiff.storage.documents import Document
 from terradiff.storage.files import stamp_of
@@ -38,30 +40,22 @@ class Comparisons:
 
     def __init__(self, parent: Path) -> None:
         self.parent = parent
-        self.newest: Path | None = None
-        """The last that this server made."""
-        self._given: Path | None = None
+        self.given: Path | None = None
+        """The one that the server was started on."""
         self._watchers: dict[str, Watcher] = {}
         self._opening = threading.Lock()
         self.routes = [
             Route("/api/comparisons", self._list),
             Route("/comparisons/{key}/api/entry", self._show_entry),
+            Route("/comparisons/{key}/api/entry", self._edit, methods=["POST"]),
+            Route("/comparisons/{key}/api/entry", self._delete, methods=["DELETE"]),
         ]
-
-    @property
-    def default(self) -> Path | None:
-        """The one that a request with no key is about."""
-        return self._given or self.newest
 
     def start_on(self, folder: Path, moved: Moved | None) -> None:
         self._watchers[_key(folder)] = Watcher(folder, moved)
-        self._given = folder
+        self.given = folder
 
-    def watcher(self, key: str | None) -> Watcher:
-        if key is None:
-            if self.default is None:
-                raise HTTPException(409, "There is no result yet. Reload the page.")
-            key = _key(self.default)
+    def watcher(self, key: str) -> Watcher:
         if key not in self._watchers:
             with self._opening:
                 self._watchers[key] = self._watchers.get(key) or Watcher(self._folder(key))
@@ -69,14 +63,13 @@ class Comparisons:
 
     def close(self) -> None:
         for watcher in self._watchers.values():
-            try:
-                watcher.close()
-            except TerradiffError as error:
-                warnings.warn(f"The report is out of date. {error}", TerradiffWarning, stacklevel=1)
+            watcher.close()
 
     def _finished(self) -> dict[Path, datetime]:
         """Each result's folder, and when it was written."""
-        stamps = {path.parent: stamp_of(path) for path in self.parent.glob(f"*/{SUMMARY}")}
+        stamps = {
+            path.parent: stamp_of(original(path)) for path in self.parent.glob(f"*/{SUMMARY}")
+        }
         return {
             folder: datetime.fromtimestamp(stamp[1] / 1e9)
             for folder, stamp in stamps.items()
@@ -106,7 +99,28 @@ class Comparisons:
 
     def _show_entry(self, request: Request) -> Response:
         folder = self._folder(request.path_params["key"])
-        return JSONResponse(_entry(folder, *(stamp_of(folder / n) for n in (SUMMARY, FILE_NAME))))
+        return JSONResponse(
+            _entry(folder, *(stamp_of(folder / n) for n in (SUMMARY, GEOPACKAGE, FILE_NAME)))
+        )
+
+    async def _edit(self, request: Request) -> Response:
+        heading = Heading.model_validate_json(await json_bytes(request))
+        await run_in_threadpool(self._rehead, request.path_params["key"], heading)
+        return JSONResponse({})
+
+    def _rehead(self, key: str, heading: Heading) -> None:
+        watcher = self.watcher(key)
+        with watcher.writing:
+            rehead(watcher.folder, watcher.current().session.result, heading)
+
+    def _delete(self, request: Request) -> Response:
+        folder = self._folder(key := request.path_params["key"])
+        if watcher := self._watchers.pop(key, None):
+            watcher.close()
+        if self.given and _key(self.given) == key:
+            self.given = None
+        set_aside(folder)
+        return JSONResponse({})
 
 
 @lru_cache(1024)
@@ -114,8 +128,8 @@ def _entry(folder: Path, *stamps: object) -> Document:
     """What the home says of a result, until the ``stamps`` change. It needs no images."""
     found = open_result(folder)
     provenance = found.provenance
-    history = DecisionStore(folder / FILE_NAME, provenance.subject).history()
-    reviewed = apply_review(found, Overlay(found).state(history))
+    files = ReviewedFolder(folder, found)
+    reviewed = apply_review(found, files.overlay.state(files.history()))
     assert reviewed.review
     review = review_progress(reviewed.changes, reviewed.review)
     decided = review["accepted"] + review["rejected"] + review["drawn"]
@@ -123,6 +137,7 @@ def _entry(folder: Path, *stamps: object) -> Document:
         "title": title_of(provenance),
         "place": place_of(provenance),
         "period": period_of(provenance),
+        "dates": [source.date for source in provenance.inputs.values()],
         "counts": tallies(counted(reviewed.changes, reviewed.classes))["counts"],
         "reviewed": decided,
         "total": decided + review["unreviewed"],

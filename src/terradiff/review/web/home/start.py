@@ -7,9 +7,9 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -17,41 +17,52 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from terradiff.api import Comparer, load
-from terradiff.errors import TerradiffError
+from terradiff.errors import ModelError, OutputError, TerradiffError
 from terradiff.imagery.doubts import notices_of
-from terradiff.imagery.scene import open_scene
+from terradiff.imagery.series import open_dates
 from terradiff.inference.model_files import BUNDLED_NAMES
 from terradiff.options import Options
 from terradiff.review.web.bodies import json_bytes
 from terradiff.review.web.home.comparisons import Comparisons, address_of
-from terradiff.review.web.home.uploads import MOST_UPLOAD_BYTES, SIDES, Upload, Uploads, named
+from terradiff.review.web.home.editing import MOST_IMAGES, Heading, Text, set_aside
+from terradiff.review.web.home.uploads import MOST_UPLOAD_BYTES, Upload, Uploads, named
 from terradiff.storage.documents import Document
-from terradiff.storage.files import unwritable
+from terradiff.storage.files import unwritable, write_text
 from terradiff.storage.folders import unused_path
 
 _SECONDS_TO_STOP = 5
-
-_Text = Annotated[str, Field(max_length=200)]
+_OTHER_FILES = ("zones", "permits")
+_UNFINISHED = ".terradiff-unfinished.json"
 
 
 class _Form(BaseModel):
     """The options that a page may set. A file is an upload's id, and a model one on offer."""
 
-    before: str | None = None
-    after: str | None = None
-    """An image that is left out is the last one that was sent."""
+    before: str
+    between: list[str] = Field([], max_length=MOST_IMAGES - 2)
+    """The other images of a timeline."""
+    after: str
     zones: str | None = None
     permits: str | None = None
     model: str | None = None
     gsd: float | None = None
-    dates: tuple[_Text, _Text] | None = None
-    title: _Text | None = None
-    zone_layer: _Text | None = None
-    zone_field: _Text | None = None
-    zone_keep: list[_Text] | None = None
-    permit_key: _Text | None = None
-    permit_date: _Text | None = None
-    permit_date_order: _Text | None = None
+    dates: list[Text] | None = None
+    title: Text | None = None
+    zone_layer: Text | None = None
+    zone_field: Text | None = None
+    zone_keep: list[Text] | None = None
+    permit_key: Text | None = None
+    permit_date: Text | None = None
+    permit_date_order: Text | None = None
+
+
+class _Unfinished(BaseModel):
+    """Kept in a comparison's folder until it is done, so that a later server can go on with it."""
+
+    format_version: Literal[1] = 1
+    form: _Form
+    files: dict[str, tuple[str, str]]
+    """For each role, the name of its copy in the folder, and the user's own name for it."""
 
 
 class _CancelledError(Exception):
@@ -65,25 +76,33 @@ class Starter:
         self._comparisons, self._uploads = comparisons, Uploads()
         self._models = _models(comparer)
         self._progress: Document = {"state": "waiting"}
-        self._cancelled = threading.Event()
-        self._thread: threading.Thread | None = None
+        self.cancelled, self._is_closing = threading.Event(), False
+        self.thread: threading.Thread | None = None
         self.routes = [
             Route("/api/start", self._show_progress),
             Route("/api/start", self._start, methods=["POST"]),
             Route("/api/start", self._cancel, methods=["DELETE"]),
             Route("/api/start/check", self._check, methods=["POST"]),
+            Route("/api/start/unfinished", self._go_on, methods=["POST"]),
+            Route("/api/start/unfinished", self._give_up, methods=["DELETE"]),
+            Route("/api/dates", _check_dates, methods=["POST"]),
             *self._uploads.routes,
         ]
 
     def close(self) -> None:
-        self._cancelled.set()
-        if self._thread:
-            self._thread.join(_SECONDS_TO_STOP)
+        """A comparison that is running stays in its folder, unfinished."""
+        self._is_closing = not self.cancelled.is_set()
+        self.cancelled.set()
+        if self.thread:
+            self.thread.join(_SECONDS_TO_STOP)
         self._uploads.close()
 
     async def _show_progress(self, request: Request) -> Response:
         offer = {"mostBytes": MOST_UPLOAD_BYTES, "models": list(self._models)}
-        return JSONResponse(self._progress | offer)
+        stopped = self._progress["state"] != "running" and self._unfinished()
+        return JSONResponse(
+            self._progress | offer | {"unfinished": stopped.name if stopped else None}
+        )
 
     async def _check(self, request: Request) -> Response:
         """The doubts about the pair, which the user may overrule."""
@@ -92,51 +111,77 @@ class Starter:
 
     async def _start(self, request: Request) -> Response:
         form = await self._read_form(request)
+        return self._begin(partial(self._compare, form, self._files(form)))
+
+    async def _go_on(self, request: Request) -> Response:
+        return self._begin(partial(self._finish, self._require_unfinished()))
+
+    async def _give_up(self, request: Request) -> Response:
+        self._require_idle()
+        set_aside(self._require_unfinished())
+        return JSONResponse({})
+
+    def _unfinished(self) -> Path | None:
+        folders = (file.parent for file in self._comparisons.parent.glob(f"*/{_UNFINISHED}"))
+        return max(folders, default=None)
+
+    def _require_unfinished(self) -> Path:
+        if (folder := self._unfinished()) is None:
+            raise HTTPException(404, "No comparison is unfinished. Reload the page.")
+        return folder
+
+    def _require_idle(self) -> None:
         if self._progress["state"] == "running":
             raise HTTPException(409, "Another tab is running a comparison. Wait for it to end.")
-        uploads = self._files(form)
-        self._cancelled.clear()
+
+    def _begin(self, work: Callable[[], Path]) -> Response:
+        self._require_idle()
+        self.cancelled.clear()
         self._report("Opening the images", 0, 1)
         response = JSONResponse(self._progress)
-        self._thread = threading.Thread(target=self._run, args=(form, uploads), daemon=True)
-        self._thread.start()
+        self.thread = threading.Thread(target=self._run, args=(work,), daemon=True)
+        self.thread.start()
         return response
 
     async def _cancel(self, request: Request) -> Response:
-        self._cancelled.set()
+        self.cancelled.set()
         return JSONResponse({})
 
     async def _read_form(self, request: Request) -> _Form:
         form = _Form.model_validate_json(await json_bytes(request))
-        form.before = form.before or self._uploads.latest("before")
-        form.after = form.after or self._uploads.latest("after")
+        if form.dates and len(form.dates) != len(form.between) + 2:
+            raise HTTPException(400, "Give a date for each image, or for none.")
         if form.model is not None and form.model not in self._models:
             raise HTTPException(400, f"Choose one of the models {', '.join(self._models)}.")
         return form
 
     def _comparer(self, form: _Form) -> Comparer:
-        return self._models[form.model or next(iter(self._models))]()
+        if (name := form.model or next(iter(self._models))) not in self._models:
+            raise ModelError(name, "is not on offer", "start the server with that model")
+        return self._models[name]()
 
     def _files(self, form: _Form) -> dict[str, Upload]:
-        return {role: self._uploads.get(each, role) for role, each in _upload_ids(form).items()}
+        return {
+            role: self._uploads.get(each, role.partition("-")[0])
+            for role, each in _upload_ids(form).items()
+        }
 
     def _doubts(self, form: _Form) -> list[Document]:
         uploads, resolution = self._files(form), self._comparer(form).card.gsd
-        keywords = _keywords(form, uploads)
-        before, after = (keywords.pop(side) for side in SIDES)
-        options = Options(**keywords)
-        with named(uploads.values()), open_scene(before, after, resolution, options) as scene:
-            doubts = (each for each in notices_of(scene, options.dates) if each.weight == "doubt")
+        images, keywords = _arguments(form, uploads)
+        with named(uploads.values()), open_dates(images, resolution, Options(**keywords)) as scene:
+            # Dates that were typed are in order, but may have been put under the wrong images.
+            doubts = (each for each in notices_of(scene) if each.weight == "doubt")
             return [{"cause": each.topic, "message": each.finding} for each in doubts]
 
     def _report(self, task: str, done: int, total: int) -> None:
-        if self._cancelled.is_set():
+        if self.cancelled.is_set():
             raise _CancelledError
         self._progress = {"state": "running", "task": task, "done": done, "total": total}
 
-    def _run(self, form: _Form, uploads: dict[str, Upload]) -> None:
+    def _run(self, work: Callable[[], Path]) -> None:
         try:
-            folder = self._comparisons.newest = self._compare(form, uploads)
+            folder = work()
         except _CancelledError:
             self._progress = {"state": "cancelled"}
         except TerradiffError as error:
@@ -145,8 +190,6 @@ class Starter:
             traceback.print_exc()
             self._progress = {"state": "failed", "error": "It failed. The terminal says why."}
         else:
-            for upload_id in _upload_ids(form).values():
-                self._uploads.discard(upload_id)
             self._progress = {"state": "done", "address": address_of(folder)}
             print(f"The result is in {folder}", flush=True)
 
@@ -155,31 +198,68 @@ class Starter:
         folder = _new_folder(self._comparisons.parent)
         try:
             copies = {role: upload.copy(folder, role) for role, upload in uploads.items()}
-            with named(copies.values()):
-                keywords = _keywords(form, copies)
-                self._comparer(form).compare(**keywords, out=folder, progress=self._report)
+            files = {role: (copy.path.name, copy.name) for role, copy in copies.items()}
+            form = form.model_copy(update={"model": form.model or next(iter(self._models))})
+            write_text(folder / _UNFINISHED, _Unfinished(form=form, files=files).model_dump_json())
+            self._finish(folder)
         except Exception as error:
-            shutil.rmtree(folder, ignore_errors=True)
+            if not self._is_closing:
+                shutil.rmtree(folder, ignore_errors=True)
             if isinstance(error, OSError):
                 raise unwritable(folder, error) from error
             raise
+        for upload_id in _upload_ids(form).values():
+            self._uploads.discard(upload_id)
         return folder
+
+    def _finish(self, folder: Path) -> Path:
+        """The work that the folder's journal holds is not done again."""
+        try:
+            kept = _Unfinished.model_validate_json((folder / _UNFINISHED).read_bytes())
+        except ValidationError as error:
+            cause = "is damaged, or was begun by a newer release"
+            raise OutputError(folder, cause, "discard it, and compare again") from error
+        copies = {
+            role: Upload(folder / Path(file).name, name)
+            for role, (file, name) in kept.files.items()
+        }
+        (images, keywords), comparer = _arguments(kept.form, copies), self._comparer(kept.form)
+        run = (
+            partial(comparer.timeline, images)
+            if kept.form.between
+            else partial(comparer.compare, *images)
+        )
+        with named(copies.values()):
+            run(**keywords, out=folder, progress=self._report)
+        (folder / _UNFINISHED).unlink()
+        return folder
+
+
+async def _check_dates(request: Request) -> Response:
+    return JSONResponse(
+        {"fault": Heading.model_validate_json(await json_bytes(request)).date_fault()}
+    )
 
 
 def _models(own: Comparer | None) -> dict[str, Callable[[], Comparer]]:
     """By the name on the page, with the default first. A bundled one is loaded when it is used."""
-    given = {f"{own.card.name} (--model)": lambda: own} if own else {}
+    given = {f"{own.card.name} (yours)": lambda: own} if own else {}
     return given | {name: cache(partial(load, name)) for name in BUNDLED_NAMES}
 
 
 def _upload_ids(form: _Form) -> dict[str, str]:
-    return form.model_dump(include={*SIDES, "zones", "permits"}, exclude_none=True)
+    """By role, with the images first and in order."""
+    between = {f"between-{number}": each for number, each in enumerate(form.between, 1)}
+    others = form.model_dump(include=set(_OTHER_FILES), exclude_none=True)
+    return {"before": form.before, **between, "after": form.after, **others}
 
 
-def _keywords(form: _Form, uploads: dict[str, Upload]) -> dict[str, Any]:
-    """The arguments of ``compare``."""
+def _arguments(form: _Form, uploads: dict[str, Upload]) -> tuple[list[Path], dict[str, Any]]:
+    """The images, and the options of ``compare``."""
     paths = {role: upload.path for role, upload in uploads.items()}
-    return form.model_dump(exclude={"model"}, exclude_none=True) | paths
+    others = {role: paths.pop(role) for role in _OTHER_FILES if role in paths}
+    options = form.model_dump(exclude={"model", "before", "between", "after"}, exclude_none=True)
+    return list(paths.values()), options | others
 
 
 def _new_folder(parent: Path) -> Path:

@@ -30,7 +30,6 @@ from terradiff.storage.files import unwritable
 from terradiff.tabular.tables import likely_headings
 
 MOST_UPLOAD_BYTES = 2_000_000_000
-SIDES = ("before", "after")
 
 _PREVIEW_SIDE = 640
 _MOST_COLUMNS = 500
@@ -51,7 +50,7 @@ class Upload(NamedTuple):
 
 def _describe_image(path: Path) -> Document:
     source = open_source(path, path.name)
-    return {"georeferenced": source.sheets[0].header.georeferenced, "date": source.date}
+    return {"georeferenced": source.sheets[0].header.crs is not None, "date": source.date}
 
 
 def _describe_parcels(path: Path) -> Document:
@@ -76,7 +75,7 @@ class _Role(NamedTuple):
     """What the page needs in order to ask about the file."""
 
 
-_ROLES = dict.fromkeys(SIDES, _Role(vet_image, _describe_image)) | {
+_ROLES = dict.fromkeys(("before", "between", "after"), _Role(vet_image, _describe_image)) | {
     "zones": _Role(vet_parcels, _describe_parcels),
     "permits": _Role(vet_permits, _describe_permits),
 }
@@ -96,17 +95,11 @@ class Uploads:
         ]
 
     def get(self, upload_id: str, role: str) -> Upload:
-        """The two images may change places, but no other file may take a role that is not its."""
+        """Images may change places, but no other file may take a role that is not its."""
         sent_as, upload = self._uploads.get(upload_id, ("", None))
         if upload is None or _ROLES[sent_as] != _ROLES[role]:
             raise HTTPException(410, "The server no longer has these files. Choose them again.")
         return upload
-
-    def latest(self, side: str) -> str:
-        for upload_id, (role, _) in reversed(list(self._uploads.items())):
-            if role == side:
-                return upload_id
-        raise HTTPException(409, "Two images are needed.")
 
     def discard(self, upload_id: str) -> None:
         if self._uploads.pop(upload_id, None):
@@ -139,7 +132,7 @@ class Uploads:
 
     def _preview(self, request: Request) -> Response:
         """The image as the model will see its colours. A browser can't show most of the formats."""
-        upload, options = self.get(request.path_params["id"], SIDES[0]), Options(align=False)
+        upload, options = self.get(request.path_params["id"], "before"), Options(align=False, gsd=1)
         with named([upload]), open_scene(upload.path, upload.path, None, options) as scene:
             picture = Image.fromarray(scene.preview(_PREVIEW_SIDE).after)
         return JSONResponse({"picture": data_uri(picture)})

@@ -31,10 +31,12 @@ export function overrules({ action }, clashes, review) {
     const { subject, nothing, ofSite } = PARTS[part];
     const change = review.changes.get(key);
     const object = change ? `${area(change.area)} in site ${change.site}` : "an erased outline";
+    const said = (value) =>
+      value === "replaced" ? "a new outline" : (value ?? (change || ofSite ? nothing : "gone"));
     const row = element("tr", "");
     row.append(
       element("th", `${subject} ${ofSite ? `site ${key}` : object}`),
-      ...[theirs, mine].map((value) => element("td", value ?? nothing)),
+      ...[theirs, mine].map((value) => element("td", said(value))),
     );
     return row;
   });

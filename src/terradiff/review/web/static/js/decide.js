@@ -68,20 +68,32 @@ export class Decider {
     const selection = this.#selection;
     const { group, change } = selection;
     if (!group) return;
-    const targets = targetsOf(verdict, selection).map(({ id }) => id);
+    const targets = targetsOf(verdict, selection);
     // First, because the verdict may take the selection out of the filtered list.
     if (change) selection.stepObject(1);
     if (!selection.change) selection.step(1);
     const status = `${verdict}ed`;
     if (targets.length) {
-      const words = `${PAST[verdict]} ${count(targets.length, "object")}`;
-      const shows = { statuses: Object.fromEntries(targets.map((id) => [id, status])) };
-      this.save({ kind: "judge", verdict, changes: targets, words }, { shows }, { group, change });
+      this.judgeObjects(verdict, targets, { group, change });
     } else if (group.direction === "described" && !group.isZone && group.status !== status) {
       const words = `${PAST[verdict]} the caption`;
       const shows = { siteStatuses: { [group.id]: status } };
       this.save({ kind: "judgeSite", verdict, site: group.id, words }, { shows }, { group });
     }
+  }
+
+  judgeObjects(verdict, objects, place) {
+    const changes = objects.map(({ id }) => id);
+    const words = `${PAST[verdict]} ${count(changes.length, "object")}`;
+    const shows = { statuses: Object.fromEntries(changes.map((id) => [id, `${verdict}ed`])) };
+    return this.save({ kind: "judge", verdict, changes, words }, { shows }, place);
+  }
+
+  /** What the user sees now of some objects, for an action on them that takes a while to make. */
+  snapshot(objects) {
+    return this.#sync.snapshot({
+      statuses: Object.fromEntries(objects.map(({ id }) => [id, null])),
+    });
   }
 
   relabel(direction, kind) {
@@ -106,8 +118,7 @@ export class Decider {
   }
 
   /** `kind` is "undo" or "redo". */
-  retrace(kind) {
-    const step = (kind === "undo" ? this.#review.done : this.#review.undone).at(-1);
+  retrace(kind, step = (kind === "undo" ? this.#review.done : this.#review.undone).at(-1)) {
     if (!step) return announce(`Nothing to ${kind}`);
     const { entry, group, change } = this.#made.get(step.name) ?? {};
     const words = `${PAST[kind]}: ${step.words.slice(0, 400) || "an earlier decision"}`;

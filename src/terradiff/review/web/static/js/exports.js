@@ -12,13 +12,14 @@ async function download(name) {
 }
 
 async function writeDataset() {
-  const { path, pairs, command } = await postJson("api/dataset");
-  return { message: `Wrote ${count(pairs, "pair")} to ${path}. To train on them:`, command };
+  const { path, pairs } = await postJson("api/dataset");
+  return {
+    message: `Wrote ${count(pairs, "pair")} to ${path}. Its README says how to train on them.`,
+  };
 }
 
-function show({ message, command }, failed = false) {
+function show({ message }, failed = false) {
   showText(byId("export-outcome"), message);
-  showText(byId("export-command"), command);
   byId("export-outcome").classList.toggle("error", failed);
 }
 

@@ -17,8 +17,20 @@ const ORDERS = {
   caption: (a, b) => compareText(a.caption, b.caption),
 };
 
+const has = (texts, part) => texts.some((text) => ` ${text} `.includes(part));
+
+/** Ways in which some texts can hold the words of a search, from the strictest. */
+const MATCHES = [
+  (texts, words) => texts.includes(words.join(" ")),
+  (texts, words) => has(texts, ` ${words.join(" ")} `),
+  (texts, words) => has(texts, ` ${words.join(" ")}`),
+  (texts, words) => words.every((word) => has(texts, ` ${word} `)),
+  (texts, words) => words.every((word) => has(texts, word)),
+];
+
 export class Filter {
   #zones;
+  #matches;
 
   constructor(form, zones) {
     const { words, sort, listing, period, ...limits } = Object.fromEntries(new FormData(form));
@@ -27,7 +39,11 @@ export class Filter {
     this.listing = listing;
     this.ofZones = listing !== "sites";
     this.period = bound(period, null);
-    this.words = plain(words).split(/\s+/).filter(Boolean);
+    this.words = plain(words).split(" ").filter(Boolean);
+    // So that "1 Main St" finds "11 Main St" only if nothing fits it better.
+    const all = this.words.length ? [...zones.all.values()] : [];
+    this.#matches =
+      MATCHES.find((fits) => all.some(({ texts }) => fits(texts, this.words))) ?? MATCHES.at(-1);
     this.order = ORDERS[sort];
     this.limits = limits;
     this.limitCount = Object.values(limits).filter(Boolean).length;
@@ -61,9 +77,9 @@ export class Filter {
     if (!this.words.length) return true;
     // One zone at a time, or "3 Elm" would find a site that lies in 3 Oak Road and 1 Elm Street.
     const zones = group.isZone ? [group] : this.#zones.of(group.changes);
-    const caption = group.isZone ? "" : plain(group.caption);
-    const texts = [caption, ...zones.map(({ text }) => `${caption} ${text}`)];
-    return texts.some((text) => this.words.every((word) => text.includes(word)));
+    const caption = group.isZone ? [] : [plain(group.caption)];
+    const fits = ({ texts }) => this.#matches([...caption, ...texts], this.words);
+    return MATCHES.at(-1)(caption, this.words) || zones.some(fits);
   }
 
   /** The groups that have all of the words and an object within the limits, in order. */

@@ -2,6 +2,7 @@
 
 import { describeVerdicts } from "./decide.js";
 import { byId, element, showText } from "./dom.js";
+import { withoutFlags } from "./http.js";
 import { labelOf } from "./review.js";
 import { area, count, joined, percent, periodOf, permitsOf, tally, totalsOf } from "./words.js";
 
@@ -10,7 +11,7 @@ const OBJECT_COMMANDS = ["reshape", "split", "merge"];
 const command = (name) => document.querySelector(`#inspector [data-command=${name}]`);
 
 export function showScene({ result, standing, totals, done, undone }) {
-  const notes = [...result.warnings, ...standing.notices];
+  const notes = [...result.warnings.map(withoutFlags), ...standing.notices];
   byId("note-list").replaceChildren(...notes.map((note) => element("li", note)));
   showText(byId("open-notes"), notes.length ? count(notes.length, "notice") : "");
   for (const [name, steps] of Object.entries({ undo: done, redo: undone })) {
@@ -66,8 +67,9 @@ class TextField {
 
   show() {
     const about = this.#subject();
-    if (this.#editing && this.#editing.id !== about?.id) this.#input.blur();
-    if (!this.#editing) this.#input.value = about?.text ?? "";
+    // The text stays about what it was begun on. Ending it would turn the next letters into commands.
+    if (this.#editing) return;
+    this.#input.value = about?.text ?? "";
     this.#input.disabled = !about;
   }
 }
@@ -102,7 +104,7 @@ export class Inspector {
     if (!group || group.isZone) return null;
     const { id, caption: text } = group;
     const action = { kind: "caption", site: id, words: "Edited the caption" };
-    return { id, text, action, shows: (value) => ({ captions: { [id]: value } }) };
+    return { text, action, shows: (value) => ({ captions: { [id]: value } }) };
   }
 
   #note() {
@@ -110,7 +112,7 @@ export class Inspector {
     if (!id) return null;
     const action = { kind: "note", change: id, words: "Edited the note on an object" };
     const text = this.#review.value("notes", id) ?? "";
-    return { id, text, action, shows: (value) => ({ notes: { [id]: value } }) };
+    return { text, action, shows: (value) => ({ notes: { [id]: value } }) };
   }
 
   #show() {

@@ -21,6 +21,7 @@ const KEYS = [
   ["Show zones; roads", { zones: ["Z"], roads: ["W"] }],
   ["Zoom in, out, or to the whole scene", { zoomIn: ["+"], zoomOut: ["-"], showAll: ["0"] }],
   ["Pan", { left: ["Shift+←"], up: ["Shift+↑"], down: ["Shift+↓"], right: ["Shift+→"] }],
+  ["Open the contact sheet", { sheet: ["G"] }],
   ["Search; export; show these keys", { search: ["/"], export: ["Q"], help: ["?"] }],
 ];
 const COMMANDS = new Map(
@@ -30,7 +31,8 @@ const COMMANDS = new Map(
 );
 const ARROWS = { ArrowLeft: "←", ArrowUp: "↑", ArrowRight: "→", ArrowDown: "↓" };
 const NAMES = { ...ARROWS, Escape: "Esc", "=": "+", " ": "Space" };
-const NOT_REPEATED = ["accept", "reject", "undo", "redo", "flip", "kind", "place", "finish"];
+const VERDICTS = ["accept", "reject"];
+const NOT_REPEATED = [...VERDICTS, "undo", "redo", "flip", "kind", "place", "finish"];
 
 function nameOf({ key, ctrlKey, metaKey, altKey, shiftKey }) {
   const name = NAMES[key] ?? (key.length === 1 ? key.toUpperCase() : key);
@@ -43,6 +45,8 @@ function nameOf({ key, ctrlKey, metaKey, altKey, shiftKey }) {
 function isTaken({ target, key }) {
   if (document.querySelector("dialog[open]")) return true;
   if (key === "Enter" || key === " ") return target.matches("button, a, summary, input, select");
+  // A menu would take R for the first letter of "removed".
+  if (target.matches("#inspector select")) return key.length > 1;
   return target.matches("input:not([type=checkbox]), select");
 }
 
@@ -58,7 +62,12 @@ export function bindCommands(commands) {
     commands[command]();
   });
   for (const button of document.querySelectorAll("[data-command]")) {
-    button.addEventListener("click", () => commands[button.dataset.command]());
+    const { command } = button.dataset;
+    // The second click of a double click would judge the next item, unseen.
+    button.addEventListener(
+      "click",
+      ({ detail }) => (detail > 1 && VERDICTS.includes(command)) || commands[command](),
+    );
   }
   // A menu that kept the focus after a choice by mouse would swallow the next key.
   document.addEventListener("change", ({ target }) => {

@@ -75,7 +75,7 @@ export class GroupList {
   }
 
   #reveal() {
-    const top = this.#selection.index * ROW_HEIGHT;
+    const top = this.#selection.place * ROW_HEIGHT;
     const { scrollTop, clientHeight } = this.#scroller;
     const least = top + ROW_HEIGHT - clientHeight;
     if (top >= 0) this.#scroller.scrollTop = Math.min(Math.max(scrollTop, least), top);

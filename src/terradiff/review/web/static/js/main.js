@@ -14,6 +14,7 @@ import { Outlines } from "./outlines.js";
 import { Overlays } from "./overlays.js";
 import { Review } from "./review.js";
 import { Selection } from "./selection.js";
+import { ContactSheet } from "./sheet.js";
 import { Swipe } from "./swipe.js";
 import { Sync } from "./sync.js";
 import { Tools } from "./tools.js";
@@ -51,7 +52,7 @@ function dressPage(result) {
   }
 }
 
-function connectMap(map, outlines, overlays, selection, tools) {
+function connectMap(map, outlines, overlays, selection, tools, swipe) {
   map.on("click", ({ coordinate }) => {
     if (!tools.takesClicks) outlines.pick(coordinate, map.getView().getResolution());
   });
@@ -68,11 +69,12 @@ function connectMap(map, outlines, overlays, selection, tools) {
     box.addEventListener("change", apply);
     apply();
   }
+  const showGroup = () => swipe.uncover(map.showGroup(selection.group), selection.group.direction);
   selection.addEventListener("travel", () => {
-    map.showGroup(selection.group);
+    showGroup();
     location.replace(`#${selection.group.id}`); // So that a reload comes back to it.
   });
-  if (location.hash && selection.group) map.showGroup(selection.group);
+  if (location.hash && selection.group) showGroup();
 }
 
 function open(review) {
@@ -88,13 +90,22 @@ function open(review) {
   const decider = new Decider(review, selection, sync);
   const tools = new Tools(map, review, selection, outlines, decider, dates);
   const inspector = new Inspector(review, selection, zones, sync, decider);
+  const sheet = new ContactSheet(review, selection, decider);
   new GroupList(review, selection, zones);
-  connectMap(map, outlines, overlays, selection, tools);
+  connectMap(map, outlines, overlays, selection, tools, swipe);
   offerExports(sync);
   for (const name of ["change", "totals"]) review.addEventListener(name, () => showScene(review));
   showScene(review);
   sync.addEventListener("back", () => map.reload());
-  if (review.result.zoneNoun) zones.load().catch((error) => showError(error.message));
+  if (review.result.zoneNoun) {
+    // A search among zones that have not come yet would find the wrong thing.
+    const { words } = byId("filters");
+    words.disabled = true;
+    zones
+      .load()
+      .catch((error) => showError(error.message))
+      .then(() => (words.disabled = false));
+  }
 
   const aimOr = (across, up, otherwise) => () =>
     tools.aimed ? map.nudge(across, up) : otherwise();
@@ -108,7 +119,7 @@ function open(review) {
     previousObject: aimOr(-1, 0, () => selection.stepObject(-1)),
     accept: () => decider.judge("accept"),
     reject: () => decider.judge("reject"),
-    undo: () => decider.retrace("undo"),
+    undo: () => tools.stepBack() || decider.retrace("undo"),
     redo: () => decider.retrace("redo"),
     edit: () => inspector.caption.edit(),
     note: onObject(() => inspector.note.edit()),
@@ -139,12 +150,13 @@ function open(review) {
     up: () => map.pan(0, PAN),
     down: () => map.pan(0, -PAN),
     search: () => byId("filters").words.select(),
+    sheet: () => sheet.open(),
     export: () => byId("exports").showModal(),
     help: () => byId("help").showModal(),
   });
 }
 
-Promise.all([getJson("api/result"), getJson("api/standing")]).then(
+Promise.all([getJson("api/result"), getJson("api/state")]).then(
   ([result, standing]) => open(new Review(result, standing)),
   (error) => showError(error.message),
 );

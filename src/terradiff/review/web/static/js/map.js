@@ -70,9 +70,13 @@ export class SceneMap extends ol.Map {
     this.getView().fit(this.extent, { padding: Array(4).fill(12) });
   }
 
+  /** Gives where its left and right edges then are on the screen. */
   showGroup({ bounds }) {
     const options = { padding: SITE_PADDING, minResolution: CLOSEST_TO_A_SITE };
     this.getView().fit(toExtent(bounds), options);
+    const view = this.getView();
+    const across = (x) => this.getSize()[0] / 2 + (x - view.getCenter()[0]) / view.getResolution();
+    return [across(bounds[0]), across(bounds[2])];
   }
 
   nudge(across, up) {

@@ -34,7 +34,11 @@ export class Outlines extends ol.layer.Group {
     review.addEventListener("change", () => this.#showDecisions());
     selection.addEventListener("list", () => this.#showListed());
     selection.addEventListener("select", () => this.#showSelected());
-    this.#found.on("featuresloadend", () => this.#showSelected());
+    this.#found.on("featuresloadend", () => {
+      this.#showSelected();
+      map.getTargetElement().ariaBusy = "false";
+    });
+    this.#found.on("featuresloadstart", () => (map.getTargetElement().ariaBusy = "true"));
     this.#showDecisions();
     this.#showListed();
   }
@@ -42,6 +46,12 @@ export class Outlines extends ol.layer.Group {
   /** An object's outline, if it has been fetched. */
   shapeOf(id) {
     return (this.#added.getFeatureById(id) ?? this.#found.getFeatureById(id))?.getGeometry();
+  }
+
+  /** Resolves once that outline has been fetched, as it is when it comes in view. */
+  async loaded(id) {
+    while (!this.shapeOf(id))
+      await new Promise((resolve) => this.#found.once("featuresloadend", resolve));
   }
 
   /** Select what lies under a click. */
@@ -109,11 +119,6 @@ export class Outlines extends ol.layer.Group {
 
   #addDots() {
     this.#dotted = this.#selection.groups;
-    // A site around a drawn object may have taken the number of one that was undone.
-    for (const { id } of this.#review.standing.sites) {
-      const stale = this.#dots.getFeatureById(id);
-      if (stale) this.#dots.removeFeature(stale);
-    }
     const centreOf = ({ bounds }) => new ol.geom.Point(ol.extent.getCenter(toExtent(bounds)));
     const fresh = this.#selection.groups.filter(({ id }) => !this.#dots.getFeatureById(id));
     this.#dots.addFeatures(fresh.map((group) => feature(group.id, centreOf(group))));

@@ -97,7 +97,13 @@ export class Review extends EventTarget {
       if (action.kind === "undo") move(action.action, this.done, this.undone);
       else if (action.kind === "redo") move(action.action, this.undone, this.done);
       else [this.done, this.undone] = [[...this.done, { ...action, name: action.token }], []];
-      for (const part in shows) Object.assign((this.#unsaved[part] ??= {}), shows[part]);
+      for (const part in shows) {
+        // An object stays until the server has made its heirs, so that keys still have it to act on.
+        const values = Object.entries(shows[part]).filter(
+          ([, value]) => part !== "statuses" || value !== "replaced",
+        );
+        Object.assign((this.#unsaved[part] ??= {}), Object.fromEntries(values));
+      }
     }
     const inForce = new Set(this.done.map(({ name }) => name));
     this.sketches = entries.flatMap(

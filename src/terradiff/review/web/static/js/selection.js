@@ -10,6 +10,7 @@ export class Selection extends EventTarget {
   #groupId = null;
   #changeId = null;
   #place = 0;
+  #left = null; // The id of the group to go back to, after a visit to another.
   #listed = new Map();
 
   constructor(review, zones, form) {
@@ -79,10 +80,24 @@ export class Selection extends EventTarget {
   }
 
   select(group, change) {
+    if (group?.id !== this.#groupId) this.#left = null;
     this.#groupId = group?.id ?? null;
     this.#changeId = change?.id ?? null;
     if (this.index >= 0) this.#place = this.index;
     this.dispatchEvent(new Event("select"));
+  }
+
+  /** Select what was just drawn. The next step goes back to the place in the list. */
+  visit(group, change) {
+    const left = this.#left ?? this.#groupId;
+    this.#groupId = group?.id ?? null;
+    this.#left = left === this.#groupId ? null : left;
+    this.select(group, change);
+  }
+
+  /** The index of the group that the list keeps in view, or -1. */
+  get place() {
+    return this.#listed.get(this.#left) ?? this.index;
   }
 
   travel(group, change) {
@@ -92,6 +107,7 @@ export class Selection extends EventTarget {
 
   /** Go 1 or -1 groups on. If the group has left the list, its successor has taken its place. */
   step(by) {
+    if (this.isListed(this.#left)) return this.travel(this.find(this.#left));
     const from = this.index < 0 && by > 0 ? this.#place - 1 : this.#place;
     const group = this.groups[Math.min(Math.max(from + by, 0), this.groups.length - 1)];
     if (group) this.travel(group);

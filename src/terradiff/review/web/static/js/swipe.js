@@ -3,6 +3,7 @@
 import { byId } from "./dom.js";
 
 const KEY_STEP = 5;
+const GAP = 8; // Pixels of the screen.
 const KEYS = { ArrowLeft: -KEY_STEP, ArrowRight: KEY_STEP, Home: -100, End: 100 };
 
 export class Swipe {
@@ -26,7 +27,14 @@ export class Swipe {
 
   /** Show all of one date, and the next time all of the other. */
   blink() {
-    this.#moveTo(this.#percent === 100 ? 0 : 100);
+    this.#moveTo(this.#percent > 50 ? 0 : 100);
+  }
+
+  /** Stand beside something, so that it shows on the date that has it. A blink is left as it is. */
+  uncover([left, right], direction) {
+    if (this.#percent % 100 === 0) return;
+    const x = direction === "removed" ? right + GAP : left - GAP;
+    this.#moveTo(Math.min(Math.max((100 * x) / byId("stage").clientWidth, 1), 99));
   }
 
   centre() {

@@ -3,13 +3,13 @@
 
 import { clashesOf, overrules } from "./conflicts.js";
 import { getJson, postJson } from "./http.js";
-import { announce, showError, showSaving } from "./messages.js";
+import { announce, showError, showFiles, showSaving } from "./messages.js";
 import { Outbox } from "./outbox.js";
 
 const POLL_MS = 1000;
 const PATIENCE_MS = 20_000; // A server that hangs counts as away. Asking again does no harm.
 const COUNT_DELAY_MS = 150;
-const [OUT_OF_DATE, FIRST_UNAVAILABLE] = [412, 502]; // HTTP statuses.
+const [NO_TOKEN, OUT_OF_DATE, FIRST_UNAVAILABLE] = [401, 412, 502]; // HTTP statuses.
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const patiently = () => ({ signal: AbortSignal.timeout(PATIENCE_MS) });
@@ -85,7 +85,7 @@ export class Sync extends EventTarget {
       } catch (error) {
         this.#trouble = error.message;
       }
-      showSaving(this.#outbox.entries.length, this.#trouble);
+      showSaving(this.#outbox, this.#trouble);
       if (this.#trouble || !(entry || this.#outbox.entries.length)) {
         await Promise.race([pause(POLL_MS), new Promise((resolve) => (this.#wake = resolve))]);
       }
@@ -99,7 +99,8 @@ export class Sync extends EventTarget {
       const url = `api/actions?edition=${entry.edition}`;
       this.#finish(entry, true, await postJson(url, action, patiently()));
     } catch (error) {
-      if (!error.status || error.status >= FIRST_UNAVAILABLE) throw error;
+      if (!error.status || error.status === NO_TOKEN || error.status >= FIRST_UNAVAILABLE)
+        throw error;
       await this.#fetchNews(); // A refusal counts only if this is still the same result's server.
       if (error.status === OUT_OF_DATE || this.#leaving) return;
       showError(`Not saved: ${action.words}. ${error.message}`);
@@ -124,27 +125,46 @@ export class Sync extends EventTarget {
   #finish(entry, saved, standing) {
     if (!saved) announce("");
     this.#outbox.remove(entry);
+    if (standing) this.#passOn(entry, standing);
     this.#show(standing);
     this.#waiting.get(entry)?.(saved);
     this.#waiting.delete(entry);
   }
 
+  /** What waits to be said of a redrawn object shows on its heirs, as the server will have it. */
+  #passOn({ shows }, standing) {
+    const heirs = standing.changes.filter(({ id }) => !this.#review.changes.has(id));
+    const redrawn = Object.keys(shows.statuses ?? {}).filter(
+      (id) => shows.statuses[id] === "replaced",
+    );
+    for (const entry of this.#outbox.entries) {
+      for (const part of ["labels", "notes"]) {
+        const old = redrawn.find((id) => id in (entry.shows[part] ?? {}));
+        for (const { id } of old ? heirs : []) {
+          entry.shows[part][id] = entry.shows[part][old];
+          entry.was[part][id] = standing[part][id] ?? null;
+        }
+      }
+    }
+  }
+
   async #fetchNews() {
-    const url = `api/standing?revision=${this.#review.standing.revision}`;
+    const url = `api/state?revision=${this.#review.standing.revision}`;
     const standing = await getJson(url, patiently());
+    showFiles(standing.files);
     if (standing.edition !== this.#review.result.edition) {
       this.#leaving = true;
       location.reload();
     } else if ("revision" in standing) {
       this.#foreignRevision = standing.revision;
-      announce(`In another tab: ${standing.lastWords || "a decision"}`);
+      announce(`Elsewhere: ${standing.lastWords || "a decision"}`);
       this.#show(standing);
     }
   }
 
   #show(standing = this.#review.standing) {
     this.#review.update(standing, this.#outbox.entries);
-    showSaving(this.#outbox.entries.length, this.#trouble);
+    showSaving(this.#outbox, this.#trouble);
   }
 
   /** One count at a time, and after a pause, as a large result's takes the server a while. */

@@ -46,6 +46,9 @@ export class Tools {
   #dates;
   #name = null;
   #object = null;
+  #start = null; // What was decided about that object when the tool took it.
+  #shapes = []; // Its shapes before each step of reshaping.
+  #isSketching = false;
   #interaction = null;
   #reshaped = new ol.source.Vector();
 
@@ -73,14 +76,28 @@ export class Tools {
     return this.#interaction !== null;
   }
 
-  toggle(name) {
+  async toggle(name) {
     if (name === this.#name) return this.close();
     const { object } = this.#selection;
-    if (TOOLS[name].ofObject && !this.#outlines.shapeOf(object.id)) {
-      return announce("Zoom in until the object's outline shows");
-    }
     this.#object = TOOLS[name].ofObject ? object : null;
+    this.#start = this.#object && this.#decider.snapshot([object]);
+    if (name === "reshape" && !this.#outlines.shapeOf(object.id)) {
+      this.close();
+      this.#selection.travel(this.#selection.group, this.#selection.change);
+      await this.#outlines.loaded(object.id);
+      if (this.#object !== object || this.#selection.object?.id !== object.id) return;
+    }
     this.#use(name);
+  }
+
+  /** Take back the last step of the shape in hand. False if there is none in hand. */
+  stepBack() {
+    if (this.#isSketching) {
+      this.removeLastCorner();
+      return true;
+    }
+    if (this.#shapes.length) this.#reshaped.getFeatures()[0].setGeometry(this.#shapes.pop());
+    return this.#name === "reshape";
   }
 
   close() {
@@ -94,6 +111,7 @@ export class Tools {
     if (this.#name !== "reshape") return this.#interaction.appendCoordinates([[...cross]]);
     const shape = this.#reshaped.getFeatures()[0].getGeometry();
     const rings = shape.getCoordinates();
+    this.#shapes.push(shape.clone());
     const distance = ([x, y]) => Math.hypot(x - cross[0], y - cross[1]);
     const nearest = String(rings.flat().reduce((a, b) => (distance(b) < distance(a) ? b : a)));
     shape.setCoordinates(rings.map((ring) => ring.map((p) => (String(p) === nearest ? cross : p))));
@@ -165,7 +183,10 @@ export class Tools {
 
   #replace(objects, action, sketches = objects.map((each) => this.#ringsOf(each))) {
     const shows = { statuses: Object.fromEntries(objects.map(({ id }) => [id, "replaced"])) };
-    this.#selectOutcome(this.#decider.save(action, { shows, sketches }));
+    const { was } = this.#decider.snapshot(objects);
+    Object.assign(was.statuses, this.#start.was.statuses);
+    const start = { was, seen: this.#start.seen };
+    this.#selectOutcome(this.#decider.save(action, { shows, sketches, start }));
     this.#closeSoon();
   }
 
@@ -182,7 +203,7 @@ export class Tools {
     await entry.saved;
     const made = this.#review.standing.changes.findLast(({ id }) => !known.has(id));
     const change = this.#review.change(made?.id);
-    if (change && !hasMoved) this.#selection.select(this.#selection.groupOf(change), change);
+    if (change && !hasMoved) this.#selection.visit(this.#selection.groupOf(change), change);
   }
 
   /** OpenLayers is still using the pen when it reports the shape. */
@@ -196,12 +217,20 @@ export class Tools {
     this.#reshaped.clear();
     this.#name = name;
     this.#interaction = null;
+    this.#shapes = [];
+    this.#isSketching = false;
     if (tool?.pen) {
       this.#interaction = new Draw({ ...tool.pen, stopClick: true });
+      this.#interaction.on(["drawstart", "drawend", "drawabort"], ({ type }) => {
+        this.#isSketching = type === "drawstart";
+      });
       this.#interaction.on("drawend", ({ feature }) => this.#drawn(feature.getGeometry()));
     } else if (name === "reshape") {
       this.#reshaped.addFeature(new ol.Feature(this.#outlines.shapeOf(this.#object.id).clone()));
       this.#interaction = new Modify({ source: this.#reshaped });
+      this.#interaction.on("modifystart", ({ features }) =>
+        this.#shapes.push(features.item(0).getGeometry().clone()),
+      );
     }
     if (this.#interaction) this.#map.addInteraction(this.#interaction);
     if (tool) byId("map").focus();

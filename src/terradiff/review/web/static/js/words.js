@@ -18,7 +18,9 @@ export const plain = (text) =>
   text
     .toLowerCase()
     .normalize("NFD")
-    .replaceAll(/[\p{P}\p{M}]/gu, "");
+    .replaceAll(/[\p{P}\p{M}]/gu, "")
+    .replaceAll(/\s+/g, " ")
+    .trim();
 
 /** Like ["3 accepted", "1 rejected"], from the numbers by their words. Zeros are left out. */
 export const tally = (numbers) =>

@@ -22,11 +22,11 @@ export class Zones extends EventTarget {
   async load() {
     const title = headline(this.noun);
     for (const [index, found] of (await getJson("api/zones")).entries()) {
-      const text = plain(`${found.name} ${found.details}`);
+      const texts = [found.name, ...found.details.split(" · ")].map(plain);
       const name = found.name.toLowerCase().startsWith(this.noun)
         ? found.name
         : `${title} ${found.name}`;
-      const zone = { ...found, id: `z${index}`, index, isZone: true, found, name, text };
+      const zone = { ...found, id: `z${index}`, index, isZone: true, found, name, texts };
       this.all.set(zone.id, Object.assign(zone, { caption: found.details, changes: [] }));
       this.#count(zone, found);
     }

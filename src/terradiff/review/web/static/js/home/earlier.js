@@ -3,6 +3,7 @@
 import { byId, element } from "../dom.js";
 import { getJson } from "../http.js";
 import { number } from "../words.js";
+import { edit } from "./editing.js";
 
 const faint = (text) => element("span", text, { className: "faint" });
 
@@ -10,19 +11,23 @@ export async function listComparisons() {
   const { folder, comparisons } = await getJson("/api/comparisons");
   byId("earlier").hidden = !comparisons.length;
   byId("folder").textContent = `In ${folder}`;
-  const links = comparisons.map(({ address, name }) => {
-    const link = element("a", "", { href: address });
+  const items = comparisons.map(() => element("li", ""));
+  byId("comparisons").replaceChildren(...items);
+  const links = comparisons.map(({ address, name }, index) => {
+    const link = items[index].appendChild(element("a", "", { href: address }));
     link.append(element("strong", name));
-    byId("comparisons").appendChild(element("li", "")).append(link);
     return link;
   });
   // One at a time, as a large result takes seconds to count.
   for (const [index, comparison] of comparisons.entries()) {
-    try {
-      links[index].replaceChildren(...lines(comparison, await getJson(`${comparison.address}api/entry`)));
-    } catch (error) {
-      links[index].append(faint(error.message));
-    }
+    const entry = await getJson(`${comparison.address}api/entry`).catch((error) =>
+      links[index].append(faint(error.message)),
+    );
+    if (entry) links[index].replaceChildren(...lines(comparison, entry));
+    const onclick = () => edit(comparison, entry, listComparisons);
+    items[index].append(
+      element("button", "Edit", { onclick, ariaLabel: `Edit ${comparison.name}` }),
+    );
   }
 }
 
@@ -33,7 +38,10 @@ function lines({ name, made }, { title, place, period, counts, reviewed, total }
     element("span", period),
     faint(place),
     faint(title ? `${name} · ${made}` : made),
-    element("span", `${number(counts.built)} built, ${number(counts.removed)} removed · ${progress}`),
+    element(
+      "span",
+      `${number(counts.built)} built, ${number(counts.removed)} removed · ${progress}`,
+    ),
     element("progress", "", { max: total || 1, value: reviewed, ariaHidden: "true" }),
   ];
 }

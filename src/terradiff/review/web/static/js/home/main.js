@@ -27,19 +27,22 @@ async function compare({ despiteDoubts = false } = {}) {
 }
 
 function showDoubts(doubts) {
-  const mend = (change) => () => {
-    change();
+  const { images } = form;
+  const swap = () => {
+    images.swap({ datesStay: true }); // They have been checked, and are in order.
     compare();
   };
   const ways = doubts.every(({ cause }) => cause === "reversed")
-    ? { "Swap the images": mend(() => form.swap()) }
+    ? { "Swap the images": swap }
     : {
-        "Choose another earlier image": () => form.wells.before.input.click(),
-        "Choose another later image": () => form.wells.after.input.click(),
+        "Choose another earlier image": () => images.wells[0].input.click(),
+        "Choose another later image": () => images.wells.at(-1).input.click(),
       };
-  if (form.hasTypedDates && "Swap the images" in ways) ways["Swap only the dates"] = mend(() => form.swapDates());
   ways["Compare anyway"] = () => compare({ despiteDoubts: true });
-  showTrouble(doubts.map(({ message }) => message), ways);
+  showTrouble(
+    doubts.map(({ message }) => message),
+    ways,
+  );
 }
 
 async function follow() {
@@ -48,7 +51,8 @@ async function follow() {
     const { state, task, done, total, error, address } = await getJson("/api/start");
     if (state === "done") return location.assign(address);
     if (state === "cancelled") return;
-    if (state !== "running") throw new Error(error ?? "The server was restarted. Compare again.");
+    if (state !== "running")
+      throw new Error(error ?? "The server was restarted. Reload the page to go on.");
     showProgress(task, done, total);
     await new Promise((resume) => setTimeout(resume, POLL_MS));
   }
@@ -69,7 +73,11 @@ async function whileBusy(work) {
     await work();
   } catch (error) {
     if (error.status === GONE) form.sendAgain();
-    showTrouble([error.status === GONE ? "The server had lost the files, and has been sent them again. Compare again." : error.message]);
+    showTrouble([
+      error.status === GONE
+        ? "The server had lost the files, and has been sent them again. Compare again."
+        : error.message,
+    ]);
   }
   setBusy(false);
 }
@@ -77,14 +85,15 @@ async function whileBusy(work) {
 function setBusy(busy) {
   byId("fields").disabled = byId("compare").hidden = busy;
   byId("working").hidden = byId("cancel").hidden = !busy;
-  if (byId("trouble").hidden) byId(busy ? "cancel" : "compare").focus();
+  if (byId("trouble").hidden) byId(busy ? "working" : "compare").focus();
 }
 
 byId("form").addEventListener("submit", (event) => {
   event.preventDefault();
   compare();
 });
-byId("cancel").addEventListener("click", () => {
+byId("cancel").addEventListener("click", ({ detail }) => {
+  if (detail > 1) return; // The second half of a double click on Compare, whose place it took.
   isCancelled = true;
   showProgress();
 });
@@ -93,3 +102,11 @@ addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 listComparisons();
 if (server.state === "running") whileBusy(follow);
+else if (server.unfinished) {
+  const ask = (method, then) => () => {
+    showTrouble([]);
+    whileBusy(() => request("/api/start/unfinished", { method }).then(then));
+  };
+  const ways = { "Go on with it": ask("POST", follow), "Discard it": ask("DELETE") };
+  showTrouble([`The comparison ${server.unfinished} was stopped before it was done.`], ways);
+}

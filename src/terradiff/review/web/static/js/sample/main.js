@@ -1,7 +1,7 @@
 // Judging the sample, one plot after another.
 
 import { byId, showText } from "../dom.js";
-import { getJson, postJson } from "../http.js";
+import { getJson, postJson, withoutFlags } from "../http.js";
 import { count, joined } from "../words.js";
 import { showFigures } from "./figures.js";
 import { Sketch } from "./sketch.js";
@@ -10,9 +10,20 @@ const MORE_PLOTS = 100;
 const LONG_STEP = 6;
 const ARROWS = { arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, -1], arrowdown: [0, 1] };
 const KEYS = {
-  " ": "corner", b: "built", r: "removed", backspace: "erase", escape: "revert",
-  enter: "save", c: "unclear", k: "previous", j: "next",
-  "+": "closer", "=": "closer", "-": "wider", s: "swap", m: "reveal",
+  " ": "corner",
+  b: "built",
+  r: "removed",
+  backspace: "erase",
+  escape: "revert",
+  enter: "save",
+  c: "unclear",
+  k: "previous",
+  j: "next",
+  "+": "closer",
+  "=": "closer",
+  "-": "wider",
+  s: "swap",
+  m: "reveal",
 };
 
 const figures = [...byId("panes").children];
@@ -52,7 +63,12 @@ async function show(wanted) {
     await next.look(next.plot.view);
   }
   [index, sketch] = [wanted, next];
-  if (!sketch) await postJson("report.html");
+  if (sketch) return;
+  const { files } = await postJson("report.html");
+  const stated = sample.assessment
+    ? "The report now states the result."
+    : "Too few plots could be judged to give a result.";
+  byId("outcome").textContent = withoutFlags(files) || stated;
 }
 
 function leave(wanted) {
@@ -67,7 +83,9 @@ async function save(judgement) {
     sample = await postJson(`api/sample/plots/${index}`, sent);
   } catch (error) {
     byId("saved").textContent = "";
-    throw new Error(`Plot ${index + 1} is not saved. ${error.message} Your outlines are still here.`);
+    throw new Error(
+      `Plot ${index + 1} is not saved. ${error.message} Your outlines are still here.`,
+    );
   }
   sketch.plot.judgement = judgement;
   byId("saved").textContent = `Plot ${index + 1} is saved`;
@@ -141,7 +159,9 @@ document.addEventListener("click", ({ target, detail }) => {
   const button = target.closest("[data-command]");
   if (!button) return;
   if (detail) button.blur(); // After a mouse click, Enter and Space keep their usual meaning.
-  run(button.dataset.command);
+  // The second click of a double click would judge the next plot, unseen.
+  if (detail < 2 || !["save", "unclear"].includes(button.dataset.command))
+    run(button.dataset.command);
 });
 
 document.addEventListener("keydown", (event) => {

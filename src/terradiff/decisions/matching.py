@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import shapely
 
+from terradiff.decisions.log import Decision, Span
 from terradiff.result.features import Change, Site, Status
-from terradiff.review.decisions import Decision, Span
 
 MOST = 0.5
 """The share of an area that has to be covered."""
@@ -72,6 +72,10 @@ class ObjectMatcher:
             if judged[deciders[change]].kind == "replace":
                 statuses[change] = "replaced"
         return Verdicts(statuses, outlines)
+
+    def is_found(self, decision: Decision) -> bool:
+        """Whether its outline is exactly that of an object."""
+        return any(each.of_change == each.of_outline == 1 for each in self._alike(decision, ()))
 
     def same_objects(self, decision: Decision) -> list[Change]:
         """Those of its class that share most of the smaller with it, in either direction."""

@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from terradiff.decisions.mask import ReviewedMask
+from terradiff.decisions.state import GONE, ReviewState
 from terradiff.geo.outlines import polygons_in
 from terradiff.parcels.zones import tally_zones
 from terradiff.result.features import Change, CheckedArea, Review, Site, tally_sites
 from terradiff.result.result import Result
-from terradiff.review.state import GONE, ReviewState
 
 
 def apply_review(result: Result, state: ReviewState) -> Result:
-    """Its layers leave out what was rejected or replaced. Its rasters stay the model's."""
+    """Its layers and its mask leave out what was rejected or replaced."""
     sites = [*result.sites, *state.added_sites]
     captions = {site.id: site.caption for site in sites} | state.captions
     changes = [
@@ -24,7 +25,8 @@ def apply_review(result: Result, state: ReviewState) -> Result:
         for change in (*result.changes, *state.added_changes)
     ]
     standing = [change for change in changes if change.status not in GONE]
-    zones, placed = tally_zones(result.zones, standing, result.classes)
+    gone = [change for change in changes if change.status in GONE]
+    zones, placed = tally_zones(result.zones, standing, result.classes, result.provenance.units)
     tallied = tally_sites(_sites(sites, changes, state), placed, result.classes)
     ranked = sorted(tallied, key=lambda site: -(site.built_m2 + site.removed_m2))
     checked = (
@@ -37,6 +39,7 @@ def apply_review(result: Result, state: ReviewState) -> Result:
         changes=placed,
         sites=tuple(ranked),
         zones=zones,
+        mask_band=ReviewedMask(result.mask_band.shape, result, gone, standing),
         review=Review(tuple(each for each in changes if each.status == "rejected"), tuple(checked)),
     )
 

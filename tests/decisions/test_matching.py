@@ -1,9 +1,9 @@
 import pytest
 from shapely import box
 
+from terradiff.decisions.log import Decision
+from terradiff.decisions.matching import ObjectMatcher, match_sites
 from terradiff.result.features import Change, Site, totals
-from terradiff.review.decisions import Decision
-from terradiff.review.matching import ObjectMatcher, match_sites
 
 
 def strip(span):

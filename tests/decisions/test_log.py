@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from shapely import box
 
+from terradiff.decisions.log import Decision, DecisionStore, Label
 from terradiff.errors import OutputError
-from terradiff.review.decisions import Decision, DecisionStore, Label
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_undo_takes_back_a_whole_action_once(path):
     store = DecisionStore(path, "pair")
     store.add([caption("'); DROP TABLE decisions; --")])
     store.add([caption("b"), caption("c")])
-    last = store.history().last_action
+    last = max(store.history().done)
     store.undo(last)
     store.undo(last)
     assert captions(store) == ["'); DROP TABLE decisions; --"]
@@ -102,7 +102,7 @@ def test_decisions_about_other_images_are_kept_apart(path):
     other = DecisionStore(path, "new")
     other.undo(1)
     history = other.history()
-    assert (history.decisions, history.last_action, history.foreign) == ([], None, 2)
+    assert (history.decisions, history.done, history.foreign) == ([], {}, 2)
     assert captions(DecisionStore(path, "old")) == ["a", "b"]
 
 

@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
+import filelock
 import shapely
 from shapely import Geometry
 from shapely.errors import GEOSException
@@ -16,7 +17,7 @@ from terradiff.errors import OutputError
 from terradiff.result.features import DIRECTIONS, KINDS, Change, Direction, Site
 from terradiff.storage.documents import refuse_newer_format
 from terradiff.storage.files import unwritable
-from terradiff.storage.journal import is_damage
+from terradiff.storage.journal import connect, is_damage
 
 FILE_NAME = "review.sqlite"
 
@@ -105,6 +106,11 @@ class Decision:
     span: Span = Span()  # noqa: RUF009
     """In a timeline, one place may change more than once."""
 
+    @classmethod
+    def about(cls, change: Change, kind: DecisionKind, dates: Sequence[str]) -> "Decision":
+        facts = change.class_name, change.direction, change.confidence, change.kind or ""
+        return cls(kind, change.geometry, *facts, Span.of(change, dates))
+
     @cached_property
     def wkb(self) -> bytes:
         return shapely.to_wkb(self.geometry)
@@ -132,10 +138,10 @@ class History(NamedTuple):
     last_step: Label
     foreign: int
     """How many decisions in the file are about other images."""
-
-    @property
-    def last_action(self) -> int | None:
-        return next(reversed(self.done), None)
+    actions: list[list[Decision]]
+    """The decisions in force, action by action."""
+    ever: list[Decision]
+    """All that were made, undone or not, oldest first. So each keeps its place for good."""
 
 
 class DecisionStore:
@@ -205,6 +211,8 @@ class DecisionStore:
                 undone=undone,
                 last_step=Label(*steps[-1][3:]) if steps else UNLABELLED,
                 foreign=sum(len(self._parsed[action]) for action in foreign),
+                actions=[self._parsed[action] for action in sorted(done)],
+                ever=[each for action in sorted(labels) for each in self._parsed[action]],
             )
 
     def _set_undone(self, action: int, undone: bool, label: Label) -> None:
@@ -235,13 +243,12 @@ class DecisionStore:
         """Over the newest format. To read an older one, a copy in memory is migrated."""
         try:
             with ExitStack() as stack:
-
-                def connect(path: Path | str) -> sqlite3.Connection:
-                    return stack.enter_context(closing(sqlite3.connect(path, timeout=30)))
-
-                database = connect(self._path if writing or self._path.exists() else ":memory:")
+                is_stored = writing or self._path.exists()
+                if is_stored:
+                    stack.enter_context(self._lock(writing))
+                database = stack.enter_context(connect(self._path if is_stored else None))
                 if not writing and self._version(database) < FORMAT_VERSION:
-                    stored, database = database, connect(":memory:")
+                    stored, database = database, stack.enter_context(connect(None))
                     stored.backup(database)
                 with database:
                     database.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
@@ -251,6 +258,17 @@ class DecisionStore:
             raise self._damaged() if is_damage(error) else unwritable(self._path, error) from error
         except (GEOSException, KeyError, TypeError, ValueError) as error:
             raise self._damaged() from error
+
+    @contextmanager
+    def _lock(self, writing: bool) -> Iterator[None]:
+        with ExitStack() as stack:
+            try:
+                lock = filelock.FileLock(self._path.with_name(f".{self._path.name}.lock"))
+                stack.enter_context(lock.acquire(timeout=30, poll_interval=0.002))
+            except OSError as error:  # A folder that cannot be written can still be read.
+                if writing or isinstance(error, filelock.Timeout):
+                    raise unwritable(self._path, error) from error
+            yield
 
     def _migrate(self, database: sqlite3.Connection) -> None:
         for version in range(self._version(database), FORMAT_VERSION):

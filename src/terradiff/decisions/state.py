@@ -8,10 +8,10 @@ from typing import Any
 import shapely
 from shapely import Geometry
 
+from terradiff.decisions.log import Decision, History, Span
+from terradiff.decisions.matching import Amendment, ObjectMatcher, amendment, match_sites
 from terradiff.result.features import SITE_MARGIN_M, Change, Site, Status, totals
 from terradiff.result.result import Result
-from terradiff.review.decisions import Decision, History, Span
-from terradiff.review.matching import Amendment, ObjectMatcher, amendment, match_sites
 
 GONE = ("rejected", "replaced")
 """The statuses of objects that no longer count."""
@@ -55,13 +55,15 @@ class Overlay:
         self._sites = shapely.STRtree([site.geometry for site in result.sites])
         self._zones = shapely.STRtree([zone.geometry for zone in result.zones])
         self._last_site = max((site.id for site in result.sites), default=0)
+        self._numbers: dict[Decision, int] = {}
+        self._numbered = 0
 
     def state(self, history: History) -> ReviewState:
         on_drawn, on_found = _amending(history.decisions)
         amendments = self._matcher.amendments(on_found)
         relabelled = {name for name, fields in amendments.items() if "direction" in fields}
         statuses, outlines = self._matcher.verdicts(history.decisions, relabelled)
-        changes, sites = self._place([self._change(outline) for outline in outlines])
+        changes, sites = self._place(outlines, history)
         for change, outline in zip(changes, outlines, strict=True):
             statuses[change.id] = "drawn" if outline.kind == "draw" else "kept"
             if outline.kind == "draw" and (own := on_drawn[outline.wkb, outline.span]):
@@ -92,7 +94,8 @@ class Overlay:
             ),
         )
 
-    def _change(self, outline: Decision) -> Change:
+    def object_of(self, outline: Decision) -> Change:
+        """What a drawn or a kept outline adds. Its id follows from the outline alone."""
         zones = self._zones.query(outline.geometry.point_on_surface(), predicate="intersects")
         identity = outline.wkb + f"{outline.kind} {outline.class_name} {outline.direction}".encode()
         if dated := self._dated(outline.span):
@@ -115,19 +118,30 @@ class Overlay:
             return {}
         return {"last_before": self._dates[span.earlier], "first_after": self._dates[span.later]}
 
-    def _place(self, changes: Sequence[Change]) -> tuple[list[Change], list[Site]]:
-        """Put each object in a site that it touches, or else in a new one."""
+    def _place(
+        self, outlines: Sequence[Decision], history: History
+    ) -> tuple[list[Change], list[Site]]:
+        """Put each object in a site that it touches, or else in a new one.
+
+        Every outline that was ever added has a site's number set aside, so that no later decision
+        gives that number to another place.
+        """
+        fresh, self._numbered = history.ever[self._numbered :], len(history.ever)
+        for each in fresh:
+            if each.kind == "draw" or (each.kind == "accept" and not self._matcher.is_found(each)):
+                self._numbers.setdefault(each, len(self._numbers) + 1)
         grid = self._result.grid
         margin = SITE_MARGIN_M * abs(grid.transform.a) / grid.resolution
         placed, sites = [], list[Site]()
-        for change in changes:
+        for outline in outlines:
+            change = self.object_of(outline)
             span = Span.of(change, self._dates)
             indices = sorted(self._sites.query(change.geometry, predicate="intersects"))
             touched = (self._result.sites[index] for index in indices)
             site = next((s for s in touched if span.overlaps(Span.of(s, self._dates))), None)
             if site is None:
                 site = Site(
-                    id=self._last_site + len(sites) + 1,
+                    id=self._last_site + self._numbers.setdefault(outline, len(self._numbers) + 1),
                     caption="",
                     evidence="mask",
                     geometry=change.geometry.convex_hull.buffer(margin, quad_segs=2),

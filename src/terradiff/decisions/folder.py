@@ -1,0 +1,123 @@
+"""One truth: a result is read as reviewed, and the files in its folder follow the decisions."""
+
+import sqlite3
+from contextlib import closing, nullcontext, suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from terradiff.decisions.apply import apply_review
+from terradiff.decisions.edits import edits_in, may_be_edited
+from terradiff.decisions.log import FILE_NAME, DecisionStore, History, Label
+from terradiff.decisions.state import Overlay
+from terradiff.errors import OutputError
+from terradiff.formats.assessment import ASSESSMENT, read_assessment
+from terradiff.formats.folder import AmendedFolder
+from terradiff.formats.images import reopen_scene
+from terradiff.formats.opening import open_result
+from terradiff.formats.originals import MODEL_MAP, as_written, copy_file, keep_originals
+from terradiff.formats.outcomes import with_outcomes
+from terradiff.formats.rasters import mask_name
+from terradiff.formats.writer import CONFIDENCE, GEOPACKAGE, REPORT, SUMMARY, write_result
+from terradiff.imagery.scene import Scene
+from terradiff.options import PathName
+from terradiff.result.result import Result
+from terradiff.storage.files import sha256_of
+from terradiff.storage.folders import claim_folder
+from terradiff.storage.journal import damaged_result
+from terradiff.storage.ledger import Ledger
+
+OUT_OF_DATE = "The folder's files do not show the latest decisions yet."
+
+
+class ReviewedFolder:
+    """The model's map, ``found``, with what is decided about it in its folder."""
+
+    def __init__(self, path: Path, found: Result) -> None:
+        self.path, self.found = path, found
+        self.store = DecisionStore(path / FILE_NAME, found.provenance.subject)
+        self.overlay = Overlay(found)
+        self._layers = path / GEOPACKAGE
+
+    def history(self) -> History:
+        """With any edits from a GIS that are not in the log yet. Nothing is written."""
+        history = self.store.history()
+        if not may_be_edited(self._layers):
+            return history
+        state = self.overlay.state(history)
+        edits = edits_in(self._layers, self.found, state)
+        return history._replace(decisions=[*history.decisions, *edits])
+
+    def reviewed(self, history: History) -> Result:
+        """The model's own map, while nothing is decided."""
+        if not history.decisions:
+            return self.found
+        return apply_review(self.found, self.overlay.state(history))
+
+    def take_edits(self) -> None:
+        """Save the edits from a GIS in the log, as one action."""
+        if may_be_edited(self._layers):
+            with claim_folder(self.path):
+                self._take_edits(Ledger(self.path, SUMMARY))
+
+    def follow(self, scene: Scene | None = None) -> None:
+        """Rewrite the files, unless they show the latest decisions and assessment."""
+        if self._are_shown(Ledger(self.path, SUMMARY)) and not may_be_edited(self._layers):
+            return
+        with claim_folder(self.path):
+            ledger = Ledger(self.path, SUMMARY)
+            if may_be_edited(self._layers):
+                self._take_edits(ledger)
+            if self._are_shown(ledger):
+                return
+            shows, history, names = self._version(), self.store.history(), [REPORT]
+            # The files may show decisions that have been undone since.
+            if history.decisions or (self.path / MODEL_MAP).exists():
+                self._keep_originals(ledger)
+                own = (file.name for file in self.found.files if file.name != CONFIDENCE)
+                names = list(dict.fromkeys([*own, REPORT]))
+            assessment = read_assessment(self.path, self.found)
+            result = with_outcomes(
+                replace(self.reviewed(history), assessment=assessment), self.path
+            )
+            with nullcontext(scene) if scene else reopen_scene(result) as opened:
+                write_result(result, opened, AmendedFolder(self.path, names, ledger, shows))
+
+    def _version(self) -> str:
+        assessed = self.path / ASSESSMENT
+        return f"{self.store.revision()} {sha256_of(assessed) if assessed.exists() else ''}"
+
+    def _are_shown(self, ledger: Ledger) -> bool:
+        """A run writes the files as they are before any decision."""
+        return self._version() == (ledger.shows or "0 ") and (self.path / REPORT).exists()
+
+    def _take_edits(self, ledger: Ledger) -> None:
+        with TemporaryDirectory() as scratch:
+            # The GIS may go on saving, and each edit must be taken exactly once.
+            snapshot = Path(scratch, GEOPACKAGE)
+            try:
+                with (
+                    closing(sqlite3.connect(self._layers)) as source,
+                    closing(sqlite3.connect(snapshot)) as target,
+                ):
+                    source.backup(target)
+                    target.execute("PRAGMA journal_mode = DELETE")
+            except sqlite3.Error as error:
+                raise damaged_result(self._layers, "cannot be read") from error
+            state = self.overlay.state(self.store.history())
+            edits = edits_in(self._layers, self.found, state, snapshot)
+            if edits:
+                self._keep_originals(ledger)
+                self.store.add(edits, Label(words=f"Edited {GEOPACKAGE} in a GIS"))
+                copy_file(snapshot, as_written(self._layers))
+
+    def _keep_originals(self, ledger: Ledger) -> None:
+        names = GEOPACKAGE, mask_name(self.found.grid), SUMMARY
+        keep_originals([self.path / name for name in names], ledger)
+
+
+def take_edits_in(folder: PathName | None) -> None:
+    """Before a result is replaced. Of a file whose edits cannot be read, a copy is still kept."""
+    if folder is not None and may_be_edited(Path(folder, GEOPACKAGE)):
+        with suppress(OutputError):
+            ReviewedFolder(Path(folder), open_result(Path(folder))).take_edits()
