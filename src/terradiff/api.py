@@ -9,11 +9,11 @@ from typing import Any, ParamSpec, Protocol, TypeVar, cast
 from terradiff.decisions.folder import ReviewedFolder, take_edits_in
 from terradiff.errors import SettingsError
 from terradiff.formats.opening import open_result
-from terradiff.imagery.scene import Scene
+from terradiff.imagery.scene import Scene, place
 from terradiff.imagery.series import open_dates
 from terradiff.imagery.sources.source import ImageLike
 from terradiff.inference.model import Model, load_model
-from terradiff.inference.model_files import own_folder
+from terradiff.inference.model_files import best_at, own_folder
 from terradiff.options import Options, PathName
 from terradiff.public import Result
 from terradiff.storage.documents import Document
@@ -80,8 +80,7 @@ class Comparer:
     @_series_keywords_of(Options)
     def timeline(self, images: Sequence[ImageLike], **options: Any) -> Result:
         """As ``terradiff.timeline``, with this model and its device."""
-        if isinstance(images, str) or len(images) < 3:
-            raise SettingsError("timeline", "needs three or more images", "use compare for two")
+        _require_series(images)
         with self._open(images, options) as (scene, chosen):
             take_edits_in(chosen.out)
             return Result.written(survey(self._model, scene, chosen), chosen.out, scene)
@@ -97,11 +96,29 @@ class Comparer:
 
 
 def load(model: PathName | None = None, device: str = "cpu") -> Comparer:
-    """Load "1m" (the default), "50cm", a run folder, a model folder or a Hugging Face id."""
+    """Load "50cm" (the default), "open", "1m", a run folder, a model folder or a Hugging Face id."""
     loaded = load_model(model, device)
     loaded.warm_up()
     # Workers load it too, and may have another working directory.
     return Comparer(loaded, model and (own_folder(model) or model), device)
+
+
+def chosen_for(images: Sequence[Any], options: dict[str, Any]) -> tuple[Comparer, Sequence[Any]]:
+    """Take ``model`` and ``device`` out of ``options``. With no model, the pixel size chooses.
+
+    That opens the images, which are given back so that they need not be opened again.
+    """
+    model, device = options.pop("model", None), options.pop("device", Options.device)
+    if model is None:
+        placement = place(images, None, Options(**options))
+        images = [date.mosaic.source for date in placement.dates]
+        return load(best_at(placement.grid.gsd), device), images
+    return load(model, device), images
+
+
+def _require_series(images: Sequence[ImageLike]) -> None:
+    if isinstance(images, str) or len(images) < 3:
+        raise SettingsError("timeline", "needs three or more images", "use compare for two")
 
 
 @_keywords_of(Options)
@@ -114,8 +131,8 @@ def compare(before: ImageLike, after: ImageLike, **options: Any) -> Result:
 
     Raises a ``TerradiffError`` for input that you can mend.
     """
-    comparer = load(options.pop("model", None), options.pop("device", Options.device))
-    return comparer.compare(before, after, **options)
+    comparer, images = chosen_for([before, after], options)
+    return comparer.compare(*images, **options)
 
 
 @_series_keywords_of(Options)
@@ -124,8 +141,9 @@ def timeline(images: Sequence[ImageLike], **options: Any) -> Result:
 
     Each change comes out once, with ``last_before`` and ``first_after``.
     """
-    comparer = load(options.pop("model", None), options.pop("device", Options.device))
-    return comparer.timeline(images, **options)
+    _require_series(images)
+    comparer, opened = chosen_for(images, options)
+    return comparer.timeline(opened, **options)
 
 
 def open(

@@ -103,10 +103,10 @@ class Options:
 
     model: PathName | None = _option(
         None,
-        "1m or 50cm, which are bundled; or a run folder, a model folder or a Hugging Face id.",
+        "50cm, open or 1m, which are bundled; or a run or model folder, or a Hugging Face id.",
         "Model",
         type=str | None,
-        show_default="1m",
+        show_default="by the pixel size",
     )
     device: str = _option(
         "cpu", "cpu (ONNX Runtime), or cuda (torch, from the train extra).", "Model"

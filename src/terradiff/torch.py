@@ -124,7 +124,7 @@ class PairDataset(torch.utils.data.Dataset[Batch]):
         self._pairs = [pair for pair in dataset.pairs(split) if pair.mask]
         if not self._pairs:
             raise DatasetError(root, f"has no masks in {split}", "add them in label/")
-        self._tile, self._resolution, self._gsd = tile, resolution, gsd or dataset.manifest.gsd
+        self._tile, self._resolution, self._gsd = tile, resolution, gsd or dataset.gsd
         self.classes, self.terms = dataset.classes, dataset.terms
 
     def __len__(self) -> int:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import rasterio
 from PIL import Image
+from scipy import ndimage
 
 from terradiff.datasets.labels.masks import BUILDINGS, BUILDINGS_AND_ROADS
 from terradiff.errors import DatasetError
@@ -69,6 +70,19 @@ def test_binary_encodings_load_alike(tmp_path, encoding, suffix, legend):
 def test_building_is_one_and_road_is_two(tmp_path, encoding):
     TWO_CLASSES[encoding].save(tmp_path / "mask.png")
     np.testing.assert_array_equal(BUILDINGS_AND_ROADS.read(tmp_path / "mask.png"), WITH_ROAD)
+
+
+@pytest.mark.parametrize("blur", [0.5, 1.2])
+def test_a_soft_edge_is_cut_at_mid_grey(tmp_path, blur):
+    hard = np.zeros((40, 40), np.uint8)
+    hard[10:30] = 1
+    soft = ndimage.gaussian_filter(hard * 255.0, blur).round().astype(np.uint8)
+    labels = BUILDINGS_AND_ROADS.read(save(tmp_path / "mask.png", soft))
+    np.testing.assert_array_equal(labels, hard)
+
+    soft[:8] = 77
+    with pytest.raises(DatasetError, match="value 77"):
+        BUILDINGS_AND_ROADS.read(save(tmp_path / "area.png", soft))
 
 
 def test_jpeg_ringing_is_removed(tmp_path):

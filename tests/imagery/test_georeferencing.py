@@ -209,12 +209,15 @@ def test_shadows_that_are_clipped_to_the_nodata_value_are_observed(tmp_path, she
 def test_linear_16_bit_values_in_degrees_keep_all_their_ground(tmp_path):
     """Resampling undershoots beside bright roofs, and clips the shadows there to nodata."""
     shaded = town(128, 128) / 255
+    shaded[:12] *= 0.2
     shaded[8::16, 8::16], shaded[9::16, 8::16], shaded[10::16, 8::16] = 1, 0.03, 0.03
     deep = write_raster(tmp_path / "a.tif", (shaded**2.2 * 4095).astype("uint16"))
     delivered = reprojected(deep, tmp_path / "b.tif", "EPSG:4326")
     with rasterio.open(delivered) as dataset:
         assert not dataset.dataset_mask()[20:-20, 20:-20].all()
-    assert whole(unaligned(delivered)).observed[20:-20, 20:-20].all()
+    observed = whole(unaligned(delivered)).observed
+    assert observed[20:-20, 20:-20].all()
+    assert observed.sum() == whole(unaligned(delivered, fill="none")).observed.sum()
 
 
 def test_a_county_opens_and_a_country_is_refused(tmp_path):

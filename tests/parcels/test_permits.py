@@ -117,7 +117,7 @@ def test_other_permits_do_not_run_the_model_again(with_permits, tmp_path):
         (["1200301,1/13/2017"], {"permit_date_order": "dmy"}, "line 2: 1/13/2017 is not a date"),
         (["1200301,approved"], {}, "has no date in the column"),
         (["1200301,2017"], {"dates": None}, "needs the images' dates"),
-        (["1200301,2017"], {"dates": (2022, 2016)}, "of 2022, is later than the last"),
+        (["1200301,2017"], {"dates": (2022, 2016)}, "2016 does not follow 2022"),
         (["1200301,2017"], {"dates": ("old", "new")}, "old is not a date"),
         (["1200301,2017"], {"permit_date": None, "permit_lead": 3}, "without --permit-date"),
     ],

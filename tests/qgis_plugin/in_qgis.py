@@ -7,7 +7,7 @@ import json
 import sys
 import threading
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 from qgis.core import (
     QgsApplication,
@@ -90,7 +90,8 @@ render([*loaded, after], "map.png")
 
 try:
     address = processing.run("terradiff:review", {"FOLDER": seen["outputs"]["OUTPUT"]})["ADDRESS"]
-    with build_opener(ProxyHandler({})).open(f"{address}api/result") as response:
+    browser = build_opener(ProxyHandler({}), HTTPCookieProcessor())
+    with browser.open(address) as page, browser.open(f"{page.url}api/result") as response:
         seen["reviewed"] = json.load(response)["name"]
 finally:
     plugin.unload()

@@ -57,11 +57,17 @@ def serve(project, *arguments):
     command = [*PROGRAM, "review", *arguments, "--port", "0", "--no-browser"]
     with subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE, text=True) as server:
         try:
-            address = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())
+            address = re.search(r"(http://127\.0\.0\.1:\d+)\S*", server.stdout.readline())
             assert address, "the server did not start"
+            # From 0.4.0 on, the printed address has a token, which it trades for a cookie.
+            cookies = httpx2.get(address[0], trust_env=False, timeout=120).cookies
             hooks = {"response": [_require_success]}
             with httpx2.Client(
-                base_url=address[0], event_hooks=hooks, timeout=120, trust_env=False
+                base_url=address[1],
+                cookies=cookies,
+                event_hooks=hooks,
+                timeout=120,
+                trust_env=False,
             ) as client:
                 yield client
         finally:

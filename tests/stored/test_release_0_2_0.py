@@ -43,7 +43,7 @@ from tests.stored.surface import (
 
 HERE = Path(__file__).parent
 OFFERED = json.loads((HERE / "release-0.2.0.json").read_bytes())
-DECISIONS = ("statuses", "changes", "outlines", "captions", "siteStatuses", "checked", "lastAction")
+DECISIONS = ("statuses", "changes", "outlines", "captions", "siteStatuses", "checked")
 
 pytestmark = pytest.mark.filterwarnings("ignore::terradiff.TerradiffWarning")
 
@@ -61,7 +61,9 @@ def expected(project):
 
 
 def assert_same_decisions(client, old):
-    standing = client.get("/api/standing").json()
+    standing = client.get("/api/state").json()
+    for change in old["changes"]:  # The site around a drawn object now has a lasting number.
+        change.pop("site", None)
     assert_holds(standing, {key: old[key] for key in DECISIONS})
     for by_id in ("statuses", "captions", "siteStatuses"):
         assert standing[by_id].keys() == old[by_id].keys()
@@ -91,10 +93,12 @@ def test_a_command_takes_every_flag_that_it_took(command):
 
 def test_the_home_compares_two_uploads(project):
     with serve(project, "--model", "model") as client:
+        form = {"gsd": 0.5}
         for side, name in zip(("before", "after"), PICTURES, strict=True):
             content = (project / name).read_bytes()
-            client.put(f"/api/start/{side}", params={"name": name}, content=content)
-        client.post("/api/start", json={"gsd": 0.5})
+            sent = client.put(f"/api/start/{side}", params={"name": name}, content=content)
+            form[side] = sent.json()["id"]
+        client.post("/api/start", json=form)
         while (progress := client.get("/api/start").json())["state"] == "running":
             time.sleep(0.05)
     assert progress["state"] == "done", progress
@@ -143,7 +147,10 @@ def test_a_result_opens_with_its_decisions(project, expected, name):
         assert client.get("/api/outlines/0/0/2048").json() == old["outlines"]
         assert_same_decisions(client, old["standing"])
         exported = client.get("/exports/reviewed.csv").content.decode("utf-8-sig")
-        assert_holds(rows_of(exported), rows_of(old["csv"]))
+        rows = rows_of(old["csv"])
+        for row in (row for row in rows if row["status"] == "drawn"):
+            del row["site"]
+        assert_holds(rows_of(exported), rows)
         assert old["standing"]["captions"]["1"].lower() in client.get("/report.html").text.lower()
 
 
@@ -189,7 +196,7 @@ def test_accepted_objects_are_kept_when_an_overwrite_loses_them(project, expecte
     old = list(expected["district"]["standing"]["statuses"].values())
     run(project, *COMPARE["district"], "--out", "district", "--overwrite", "--min-area", "1000")
     with review(project, "district") as client:
-        statuses = client.get("/api/standing").json()["statuses"]
+        statuses = client.get("/api/state").json()["statuses"]
     assert sorted(statuses.values()) == ["drawn"] + ["kept"] * old.count("accepted")
 
 
@@ -212,12 +219,11 @@ def test_checked_ground_becomes_a_dataset(project):
     assert pixels == pytest.approx(99 + 120 + 120, rel=0.1)
 
 
-def test_a_finished_result_keeps_its_edited_files_and_gains_a_missing_one(project):
+def test_a_finished_result_that_is_made_again_keeps_a_copy_of_its_edited_files(project):
     folder = project / "district"
     (folder / "report.html").write_text("edited")
-    kept = {name: (folder / name).read_bytes() for name in ("report.html", "changes.gpkg")}
-    run(project, *COMPARE["district"], "--out", "district", "--csv")
-    assert {name: (folder / name).read_bytes() for name in kept} == kept
+    run(project, *COMPARE["district"], "--out", "district", "--csv", "--overwrite")
+    assert (folder / "report-edited.html").read_text() == "edited"
     rows = rows_of((folder / "changes.csv").read_text("utf-8-sig"))
     assert [row["id"] for row in rows] == list(changes_in(folder))
 

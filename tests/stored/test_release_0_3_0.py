@@ -102,7 +102,12 @@ def test_a_result_is_saved_again_with_its_doubt_guess_parcels_and_permits(projec
 @pytest.mark.parametrize("name", ["years", "district"])
 def test_a_review_is_exported_with_each_decision_on_its_object(project, run, expected, name):
     stored = (project / name / "review.sqlite").read_bytes()
-    assert_holds(exported(run, name), expected[name]["exported"])
+    old = expected[name]["exported"]
+    # The site around a drawn object now has a lasting number.
+    drawn = {row.pop("site") for row in old["changes"] if row["status"] == "drawn"}
+    for site in (site for site in old["sites"] if site["id"] in drawn):
+        del site["id"]
+    assert_holds(exported(run, name), old)
     assert (project / name / "review.sqlite").read_bytes() == stored
 
 
@@ -122,7 +127,7 @@ def test_the_model_finds_what_it_found_and_the_decisions_attach_to_that(project,
     (project / "district/.terradiff-journal").unlink()
     run(*COMPARE_PARCELS, "--out", "district", "--overwrite")
     assert verdicts(exported(run, "district")) == verdicts(expected["district"]["exported"])
-    assert_same_objects(changes_in(project / "district"), old)
+    assert_same_objects(changes_in(project / "district/model-map"), old)
     same = {key: expected["district"]["summary"][key] for key in ("caption", "model", "permits")}
     assert_holds(unreviewed(project / "district").summary, same)
 

@@ -17,9 +17,6 @@ from terradiff.cli.console import (
 from terradiff.cli.options import Json, ProgressFlag, require_out, with_options
 from terradiff.options import FLAGS, Options
 
-FINE_GSD = 0.6
-"""Metres. Finer pixels hold detail that the default model does not see."""
-
 
 @with_options(*FLAGS)
 def compare(
@@ -46,9 +43,8 @@ def compare(
 
     if dry_run:
         keywords = dict(vars(options))
-        plan = api.load(keywords.pop("model"), keywords.pop("device")).estimate(
-            before, after, **keywords
-        )
+        comparer, images = api.chosen_for([before, after], keywords)
+        plan = comparer.estimate(*images, **keywords)
         for warning in plan["warnings"]:
             show_warning(warning)
         print_json(plan) if as_json else print(*estimate_lines(plan), sep="\n")
@@ -59,6 +55,6 @@ def compare(
         print_json(result.summary)
         return
     print_result(result, options.out)
-    is_fine = round(result.grid.gsd, 2) < FINE_GSD and not result.provenance.settings["gsd_assumed"]
-    if options.model is None and is_fine:
-        print("For imagery this fine, --model 50cm draws closer outlines but takes longer.")
+    if options.model is None:
+        model = result.provenance.model.name.removeprefix("terradiff-")
+        print(f"The model was {model}, which suits pixels of {result.grid.gsd:.2g} m.")

@@ -42,7 +42,6 @@ class Scene:
     def __init__(self, placement: Placement, options: Options, may_hold: bool = False) -> None:
         self.grid = placement.grid
         self.native = placement.native
-        self.gsd_assumed = placement.gsd_assumed
         self.overlap = placement.overlap
         self.sources = tuple(date.mosaic.source for date in placement.dates)
         self._placement = placement

@@ -20,6 +20,8 @@ from terradiff.storage.documents import refuse_newer_format
 BUNDLED = Path(__file__).parents[1] / "bundled"
 BUNDLED_NAMES = ("1m", "50cm")
 """The folders in `BUNDLED`. The first is the default, which is also called "bundled"."""
+COARSEST_FOR_DEFAULT = 1.25
+"""Metres per pixel."""
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
 GRAPHS: dict[Call, str] = {call: f"{call}.onnx" for call in get_args(Call)}
@@ -55,6 +57,11 @@ def read_model(name: PathName | None) -> ModelFiles:
     )
 
 
+def best_at(gsd: float) -> Path:
+    """The bundled model that is more often right on imagery of ``gsd`` metres per pixel."""
+    return BUNDLED / (BUNDLED_NAMES[0] if gsd <= COARSEST_FOR_DEFAULT else "1m")
+
+
 def own_folder(name: PathName) -> Path | None:
     """The model's folder, absolute, if ``name`` is the path of a model on this machine."""
     path = Path(name).expanduser().absolute()
@@ -79,8 +86,8 @@ def _locate(name: PathName | None) -> Path:
     raise ModelError(
         path,
         _absence(path),
-        "give 1m, 50cm, a model folder, a run folder that has reached its first validation, "
-        "or a Hugging Face id",
+        "give 50cm, open, 1m, a model folder, a run folder that has reached its first "
+        "validation, or a Hugging Face id",
     )
 
 

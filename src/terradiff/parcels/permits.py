@@ -134,9 +134,6 @@ def _ends(dates: Sequence[str | None], lead: int, order: str | None) -> tuple[Da
     if start is None or end is None:
         cause = f"{later if start else earlier} is not a date by which permits can be chosen"
         raise SettingsError("--dates", cause, remedy)
-    if start.first > end.last:
-        cause = f"the first image, of {earlier}, is later than the last, of {later}"
-        raise SettingsError("--dates", cause, "give the images and their dates from early to late")
     return Days(*(day - relativedelta(months=lead) for day in start)), end
 
 

@@ -47,7 +47,7 @@ def definitions() -> list[QgsProcessingParameterDefinition]:
 
     polygons = [QgsProcessing.SourceType.TypeVectorPolygon]
     advanced = [
-        text("MODEL", "Model: 1m, 50cm or a model's folder"),
+        text("MODEL", "Model: 50cm, open, 1m or a model's folder"),
         text("GSD", "Metres per pixel, for images with no georeference"),
         QgsProcessingParameterBoolean("OVERWRITE", "Replace another result in the folder", False),
         text("EXTRA", "More options of terradiff compare"),

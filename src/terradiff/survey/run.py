@@ -149,7 +149,7 @@ def _provenance(
     names = "before", *(f"date {number}" for number in range(2, len(scene.sources))), "after"
     settings = options.settings() | {
         "gsd": float(f"{grid.gsd:.6g}"),
-        "gsd_assumed": scene.gsd_assumed,
+        "gsd_assumed": False,
         "steps": int(model.steps_of(sampling_of(options))),
     }
     for name, sha256 in (hashes | ({"permits": permits.sha256} if permits else {})).items():

@@ -101,8 +101,10 @@ class _FlatColour:
     ) -> None:
         self._pale, self._view, self._pixel_m, self._shrink = is_pale, view, pixel_m, shrink
         self._black = not any(colour)
-        self._white = view.values.dtype == np.uint8 and min(colour) == 255
-        self._extreme = self._black or self._white
+        # Deeper values are seldom lossy, and linear ones put every shadow near black.
+        self._may_be_lossy = view.values.dtype == np.uint8
+        self._white = self._may_be_lossy and min(colour) == 255
+        self._extreme = self._may_be_lossy and (self._black or self._white)
         # NaN is neither near nor far, so ground beyond the data has no say.
         self._distance = np.where(view.covered, _distance(view.values, colour, level), np.nan)
         self._edges = _data_edges(view.covered)
@@ -116,7 +118,7 @@ class _FlatColour:
         for number in suspect - {0}:
             near = widened(extents[number - 1], _RINGING_PIXELS + 4)
             patch, distance = numbers[near] == number, self._distance[near]
-            crisp = _is_crisp(patch, distance)
+            crisp = not self._may_be_lossy or _is_crisp(patch, distance)
             if crisp and self._view.present[near][patch].mean() < 0.5:
                 continue  # It is tagged.
             if self._is_fill(patch, distance, self._edges[near][patch], crisp):

@@ -45,13 +45,6 @@ def overviews(sheets: Sequence[Raster]) -> Iterator[Place]:
         yield Place(sheet, Box(0, 0, *sheet.header.shape_at(shrink)), shrink)
 
 
-def corners(sheets: Sequence[Raster]) -> Iterator[Place]:
-    for sheet in spread(sheets, _SHEETS):
-        whole = sheet.header.box
-        for row, col in product((0, whole.height), (0, whole.width)):
-            yield Place(sheet, whole.around(row, col, PATCH))
-
-
 def _spans(length: int, count: int) -> list[tuple[int, int]]:
     if length <= count * PATCH:
         return [(0, length)]

@@ -43,7 +43,6 @@ class Placement:
     overlap: Overlap
     native: Grid
     """The later image's own pixels, on which a dataset's masks lie."""
-    gsd_assumed: bool = False
     notices: list[Notice] = field(default_factory=list)
 
     @property

@@ -35,7 +35,7 @@ from terradiff.training.data.examples import (
 
 @dataclass(frozen=True)
 class Preparation:
-    data_gsd: float
+    data_gsd: float | None
     """Metres per pixel of the images that have no georeference."""
     model_gsd: float
     classes: tuple[str, ...]
@@ -61,7 +61,8 @@ class Preparation:
         return Examples(examples[:train], examples[train:val], examples[val:])
 
     def _whole(self, dataset: Dataset, pair: Pair, fill_in: bool) -> Crop:
-        with open_pair(pair, self.model_gsd, dataset.manifest.gsd or self.data_gsd) as scene:
+        gsd = dataset.manifest.gsd or self.data_gsd or dataset.gsd
+        with open_pair(pair, self.model_gsd, gsd) as scene:
             window = scene.read(*scene.grid.box)
         whole = (
             _one_date(pair, scene, window)

@@ -23,7 +23,7 @@ class RunRecord(BaseModel):
     format_version: int = FORMAT_VERSION
     datasets: list[str]
     data_fingerprint: str
-    data_gsd: float
+    data_gsd: float | None
     source: str | None
     """The model that ``--from`` named."""
     preset: str

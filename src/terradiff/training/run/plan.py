@@ -1,13 +1,11 @@
 """From what the user asked for to the record of a run, new or resumed."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from terradiff import defaults
 from terradiff.datasets.reading import open_pair
-from terradiff.errors import DatasetError, OutputError, TerradiffWarning
+from terradiff.errors import DatasetError, OutputError
 from terradiff.inference.calibration import Calibration
 from terradiff.inference.card import ModelCard
 from terradiff.inference.model_files import read_model
@@ -80,7 +78,7 @@ def plan_run(request: Request, corpus: Corpus) -> RunRecord:
     return RunRecord(
         datasets=[str(path) for path in request.datasets],
         data_fingerprint=corpus.fingerprint(),
-        data_gsd=request.gsd or defaults.GSD,
+        data_gsd=request.gsd,
         source=request.source,
         preset=preset,
         config=config,
@@ -116,11 +114,8 @@ def _named_backbone(request: Request) -> object:
 
 def _first_pairs_gsd(corpus: Corpus, given: float | None) -> float:
     dataset, pair = corpus.train[0]
-    scene = open_pair(pair, None, dataset.manifest.gsd or given)
+    scene = open_pair(pair, None, dataset.manifest.gsd or given or dataset.gsd)
     scene.close()
-    if scene.gsd_assumed:
-        message = f"The images are assumed to have {scene.grid.gsd} m per pixel; give --gsd if not."
-        warnings.warn(message, TerradiffWarning, stacklevel=2)
     return scene.grid.gsd
 
 
