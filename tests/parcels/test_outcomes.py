@@ -41,6 +41,7 @@ def test_a_lead_is_closed_in_the_exported_workbook_and_stays_so(cli, run, tmp_pa
     book.active.cell(2, columns["visited"], date(2024, 5, 6))
     book.save(table)
     close_leads(folder, table, None, None)
+    assert "Added to the roll,2024-05-06" in (folder / "unexplained.csv").read_text("utf-8")
 
     cli("export", folder, "--out", tmp_path / "sheets.html", "--sheets", "unexplained")
     assert (tmp_path / "sheets.html").read_text("utf-8").count('class="sheet"') == 1
@@ -49,6 +50,13 @@ def test_a_lead_is_closed_in_the_exported_workbook_and_stays_so(cli, run, tmp_pa
         assert result.summary["unexplained"]["outcomes"] == {"Added to the roll": 1}
     assert "1 open, 1 closed" in (folder / "report.html").read_text("utf-8")
     assert (tmp_path / "copy/outcomes.json").exists()
+
+
+def test_saving_an_older_result_does_not_bring_its_outcome_back(give_back, tmp_path):
+    give_back("012-003-02;Tent;")
+    older = terradiff.open(tmp_path / "out")
+    give_back("012-003-02;Shed;")
+    assert outcomes(older.save(tmp_path / "out", overwrite=True)) == {"012-003-02": ("Shed", None)}
 
 
 def test_a_blank_keeps_an_outcome_and_a_later_one_replaces_it(give_back, run):

@@ -16,7 +16,7 @@ from terradiff.formats.folder import AmendedFolder
 from terradiff.formats.images import reopen_scene
 from terradiff.formats.opening import open_result
 from terradiff.formats.originals import MODEL_MAP, as_written, copy_file, keep_originals
-from terradiff.formats.outcomes import with_outcomes
+from terradiff.formats.outcomes import OUTCOMES, with_outcomes
 from terradiff.formats.rasters import mask_name
 from terradiff.formats.writer import CONFIDENCE, GEOPACKAGE, REPORT, SUMMARY, write_result
 from terradiff.imagery.scene import Scene
@@ -61,7 +61,7 @@ class ReviewedFolder:
                 self._take_edits(Ledger(self.path, SUMMARY))
 
     def follow(self, scene: Scene | None = None) -> None:
-        """Rewrite the files, unless they show the latest decisions and assessment."""
+        """Rewrite the files, unless they show the latest decisions, assessment and outcomes."""
         if self._are_shown(Ledger(self.path, SUMMARY)) and not may_be_edited(self._layers):
             return
         with claim_folder(self.path):
@@ -72,7 +72,9 @@ class ReviewedFolder:
                 return
             shows, history, names = self._version(), self.store.history(), [REPORT]
             # The files may show decisions that have been undone since.
-            if history.decisions or (self.path / MODEL_MAP).exists():
+            if history.decisions or any(
+                (self.path / each).exists() for each in (MODEL_MAP, OUTCOMES)
+            ):
                 self._keep_originals(ledger)
                 own = (file.name for file in self.found.files if file.name != CONFIDENCE)
                 names = list(dict.fromkeys([*own, REPORT]))
@@ -84,8 +86,9 @@ class ReviewedFolder:
                 write_result(result, opened, AmendedFolder(self.path, names, ledger, shows))
 
     def _version(self) -> str:
-        assessed = self.path / ASSESSMENT
-        return f"{self.store.revision()} {sha256_of(assessed) if assessed.exists() else ''}"
+        files = self.path / ASSESSMENT, self.path / OUTCOMES
+        hashes = "".join(sha256_of(file) for file in files if file.exists())
+        return f"{self.store.revision()} {hashes}"
 
     def _are_shown(self, ledger: Ledger) -> bool:
         """A run writes the files as they are before any decision."""

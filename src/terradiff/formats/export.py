@@ -12,7 +12,7 @@ from terradiff.imagery.scene import Scene
 from terradiff.language.phrases import count
 from terradiff.render.layers import Layer, layers_of, lists_of
 from terradiff.render.report import write_report
-from terradiff.render.sheets import write_sheets
+from terradiff.render.sheets import has_sheets, write_sheets
 from terradiff.result.result import Result
 
 _OF_ONE_LAYER = {
@@ -43,7 +43,8 @@ def export(
     every = layers | {each.name: each for each in lists_of(result)}
 
     if suffix == ".html":
-        chosen = None if sheets is None else _layer(every, sheets, "--sheets")
+        visited = {name: each for name, each in every.items() if has_sheets(each)}
+        chosen = None if sheets is None else _layer(visited, sheets, "--sheets")
         with nullcontext(scene) if scene else reopen_scene(result) as opened:
             if chosen is not None:
                 return count(write_sheets(out, chosen, opened, most_sheets), "sheet")

@@ -62,6 +62,15 @@ def with_outcomes(result: Result, folder: Path) -> Result:
     return replace(result, zones=tuple(zones))
 
 
+def carry_outcomes(result: Result, folder: Path) -> Result:
+    """Store a result's outcomes in the folder that it is saved in. The folder's own ones win."""
+    subject = result.provenance.subject
+    known = {each.zone for each in _read(folder).visits if each.subject == subject}
+    closed = (zone for zone in result.zones if zone.outcome and zone.name not in known)
+    record_visits(folder, result, {each.name: Visit(each.outcome, each.visited) for each in closed})
+    return with_outcomes(result, folder)
+
+
 def record_visits(folder: Path, result: Result, visits: Mapping[str, Visit]) -> None:
     """``visits`` are by the zones' names."""
     if not visits:

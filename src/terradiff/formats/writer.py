@@ -12,7 +12,7 @@ from terradiff.formats import rasters, vectors
 from terradiff.formats.assessment import write_assessment
 from terradiff.formats.folder import OutputFolder, open_output
 from terradiff.formats.images import reopen_scene
-from terradiff.formats.outcomes import Visit, record_visits
+from terradiff.formats.outcomes import carry_outcomes
 from terradiff.formats.spreadsheets import write_csv
 from terradiff.geo.grid import Grid
 from terradiff.imagery.scene import Scene
@@ -84,10 +84,7 @@ def save_result(result: Result, out: Path, overwrite: bool, geojson: bool, csv: 
     ):
         if result.assessment:
             write_assessment(folder.path, result, result.assessment)
-        closed = (zone for zone in result.zones if zone.outcome)
-        record_visits(
-            out, result, {each.name: Visit(each.outcome, each.visited) for each in closed}
-        )
+        result = carry_outcomes(result, folder.path)
         return replace(result, files=write_result(result, scene, folder))
 
 

@@ -152,7 +152,6 @@ def _archive_system(path: Path) -> str | None:
 
 
 def _require_whole(path: Path, member: str) -> None:
-    """An ArcGIS server sends one page of a layer, and says so only in a key that GDAL skips."""
     if suffix_of(path / member) not in _JSON_SUFFIXES:
         return
     if (system := _archive_system(path)) == "vsizip":
@@ -164,6 +163,11 @@ def _require_whole(path: Path, member: str) -> None:
             content = b"".join(file.read() for file in files if file)
     else:
         content = read_bytes(path / member)
+    require_last_page(content, path)
+
+
+def require_last_page(content: bytes, path: Path) -> None:
+    """An ArcGIS server sends one page of a layer, and says so only in a key that GDAL skips."""
     if _HAS_MORE.search(content):
         raise DatasetError(
             path,

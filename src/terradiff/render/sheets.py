@@ -17,7 +17,7 @@ from terradiff.render.layers import Layer, points_in
 from terradiff.render.pages import data_uri, render_page
 from terradiff.render.palette import DIRECTION_COLOURS
 from terradiff.render.pictures import Painter, draw_stencil, scene_of
-from terradiff.result.features import Change, Feature, Site, by_site
+from terradiff.result.features import Change, Feature, Site, Zone, by_site
 from terradiff.result.leads import reason_of
 from terradiff.result.result import Result
 from terradiff.storage.files import write_text
@@ -39,6 +39,10 @@ class _Sheet(NamedTuple):
     point: dict[str, float]
     changes: list[tuple[Change, dict[str, float]]]
     """Largest first, each with a point in it."""
+
+
+def has_sheets(layer: Layer) -> bool:
+    return layer.record in (Site, Zone)
 
 
 def write_sheets(path: Path, layer: Layer, scene: Scene, most: int) -> int:

@@ -4,13 +4,13 @@ import warnings
 from pathlib import Path
 
 from terradiff.decisions.apply import apply_review
-from terradiff.decisions.folder import ReviewedFolder
+from terradiff.decisions.folder import OUT_OF_DATE, ReviewedFolder
 from terradiff.decisions.log import FILE_NAME, History
 from terradiff.decisions.state import Overlay
-from terradiff.errors import OutputError, SettingsError, TerradiffWarning
+from terradiff.errors import OutputError, SettingsError, TerradiffError, TerradiffWarning
 from terradiff.formats.export import SUFFIXES, export
 from terradiff.formats.opening import open_result
-from terradiff.formats.outcomes import read_visits, record_visits, with_outcomes
+from terradiff.formats.outcomes import read_visits, record_visits
 from terradiff.formats.writer import GEOPACKAGE
 from terradiff.language.phrases import count
 from terradiff.result.result import Result
@@ -29,7 +29,7 @@ def export_file(
 ) -> str:
     """Write the format that the suffix of ``out`` names, and say what the file holds."""
     _check_request(out, layer, sheets, overwrite)
-    found = with_outcomes(open_result(folder, moved), folder)
+    found = open_result(folder, moved)
     _spare_sources(out, folder, found)
     history = _history(folder, found)
     result = apply_review(found, Overlay(found).state(history))
@@ -43,6 +43,10 @@ def close_leads(folder: Path, table: Path, order: str | None, encoding: str | No
     result = open_result(folder)
     visits = read_visits(table, result, order, encoding)
     record_visits(folder, result, visits)
+    try:
+        ReviewedFolder(folder, result).follow()
+    except TerradiffError as error:
+        warnings.warn(f"{OUT_OF_DATE} {error}", TerradiffWarning, stacklevel=2)
     return f"Recorded {count(len(visits), 'outcome')} in {folder}"
 
 

@@ -125,11 +125,6 @@ def _table(path: Path, lines: Iterator[_Line], notices: Sequence[Notice]) -> Tab
     return Table(tuple(headings), tuple(rows), notices)
 
 
-def likely_headings(path: Path) -> list[str]:
-    """Those to choose from, for one who has not yet named a column."""
-    return list(filter(None, read_table(path).headings))
-
-
 def _likely(rows: Iterable[Sequence[str]]) -> list[Headings]:
     return [[heading] for heading in _widest(rows) or ["a name"]]
 

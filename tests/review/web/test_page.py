@@ -177,7 +177,7 @@ def test_parcels_are_searched_and_those_with_no_permit_are_gone_through(visit, t
     assert len(lines.value.json()) == 4
     expect(page.locator("#facts")).to_contain_text("<b>3</b> Oak Rd · 140 m² with no permit")
 
-    page.get_by_label("List", exact=True).select_option("Parcels with no permit")
+    page.get_by_label("List", exact=True).select_option("Leads")
     shows(page, shown="2 parcels", details="<b>3</b> Oak Rd")
     press(page, "r")
     shows(page, details="1 Elm St", reviewed="1 reviewed", totals="2 built (220 m²)")

@@ -1,21 +1,26 @@
 """The JSON that the page reads. Places are in the grid's pixels: x a column and y a row."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 import shapely
 from shapely import Geometry
 
+from terradiff import defaults
 from terradiff.decisions.log import Label, Span
 from terradiff.decisions.state import ReviewState
+from terradiff.formats.export import IN_DEGREES
 from terradiff.geo.grid import Grid
 from terradiff.geo.outlines import polygons_in
 from terradiff.language.phrases import count
 from terradiff.notices import weighty
 from terradiff.render.heading import title_of
+from terradiff.render.layers import layers_of, lists_of
 from terradiff.render.palette import CAPTION_ONLY_COLOUR, CONFIDENCE_RAMP, DIRECTION_COLOURS
-from terradiff.result.features import KINDS, Change, Feature, Site
+from terradiff.render.sheets import has_sheets
+from terradiff.result.features import KINDS, Change, Feature, Review, Site
 from terradiff.result.result import Result
 from terradiff.review.session import Session
 from terradiff.review.web.tiles import TILE
@@ -50,10 +55,12 @@ def describe_result(session: Session, steps: Sequence[float]) -> Document:
         "zones": sorted({change.zone for change in result.changes if change.zone is not None}),
         "zoneNoun": _zone_noun(result),
         "hasPermits": "permits" in result.parts,
+        "units": result.provenance.units,
+        "exports": _exports(result),
         "hasRoads": bool(result.roads),
         "dateNames": session.dates,
         "changes": [_change(change, session.dates) for change in result.changes],
-        "sites": _sites(result.sites, result.grid, session.dates),
+        "sites": _sites(result.sites, result, session.dates),
     }
 
 
@@ -76,7 +83,7 @@ def describe_state(session: Session) -> Document:
         },
         "changes": [_change(change, session.dates) for change in added],
         "outlines": describe_outlines(added, grid),
-        "sites": _sites(state.added_sites, grid, session.dates),
+        "sites": _sites(state.added_sites, session.result, session.dates),
         "captions": state.captions,
         "siteStatuses": state.site_statuses,
         "checked": [_rings(part) for part in grid.to_pixels(polygons_in(state.checked))],
@@ -92,7 +99,9 @@ def describe_zones(result: Result) -> list[Document]:
             "name": zone.name,
             "details": " · ".join(str(each) for each in zone.kept.values() if each is not None),
             "permits": zone.permits,
-            **zone_totals(zone),
+            "permitList": zone.permit_list,
+            "stacked": zone.stacked,
+            **zone_totals(zone, result.provenance.units),
             "objects": objects.get(index, []),
             "bounds": bounds,
         }
@@ -112,6 +121,16 @@ def describe_shapes(features: Mapping[int, Feature], grid: Grid) -> Document:
 def describe_outlines(changes: Sequence[Change], grid: Grid) -> Document:
     outlines = grid.to_pixels([change.geometry for change in changes])
     return {change.id: _rings(each) for change, each in zip(changes, outlines, strict=True)}
+
+
+def _exports(result: Result) -> Document:
+    layers = [*lists_of(result), *layers_of(replace(result, review=Review((), ())))]
+    return {
+        "layers": [each.name for each in layers],
+        "sheets": [each.name for each in layers if has_sheets(each)],
+        "mostSheets": defaults.MOST_SHEETS,
+        "unplaced": [] if result.grid.on_globe else IN_DEGREES,
+    }
 
 
 def _zone_noun(result: Result) -> str | None:
@@ -140,18 +159,18 @@ def _when(feature: Change | Site, dates: Sequence[str]) -> Document:
     return {"span": Span.of(feature, dates)} if feature.first_after else {}
 
 
-def _sites(sites: Sequence[Site], grid: Grid, dates: Sequence[str]) -> list[Document]:
+def _sites(sites: Sequence[Site], result: Result, dates: Sequence[str]) -> list[Document]:
     return [
         {
             "id": site.id,
             "caption": site.caption,
             "evidence": site.evidence,
             "disagrees": site.disagrees,
-            "totals": site_totals(site),
+            "totals": site_totals(site, result.provenance.units),
             **_when(site, dates),
             "bounds": bounds,
         }
-        for site, bounds in _with_bounds(sites, grid)
+        for site, bounds in _with_bounds(sites, result.grid)
     ]
 
 

@@ -1,5 +1,6 @@
 """What the review page can fetch and send. No request names a file."""
 
+import re
 import tempfile
 import threading
 from itertools import combinations
@@ -12,9 +13,11 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
+from terradiff import defaults
 from terradiff.decisions.log import Span
 from terradiff.errors import OutputError
-from terradiff.formats.export import export
+from terradiff.formats.export import SUFFIXES, export
+from terradiff.formats.outcomes import with_outcomes
 from terradiff.formats.writer import REPORT
 from terradiff.render.palette import DIRECTION_COLOURS
 from terradiff.review.corrections import export_corrections
@@ -26,13 +29,15 @@ from terradiff.review.web.documents import (
     describe_state,
     describe_zones,
 )
+from terradiff.review.web.outcomes import outcomes
 from terradiff.review.web.totals import describe_totals
 from terradiff.review.web.watcher import Watcher, watcher_of
 from terradiff.storage.documents import Document
 
 _LAYERS = ("before", "after", "confidence")
 _SHAPES = ("zones", "roads")
-_EXPORTS = {"reviewed.gpkg": "application/geopackage+sqlite3", "reviewed.csv": "text/csv"}
+_WHOLE = "reviewed"
+"""The name of an export of all the layers, or of the changes in a format that holds one."""
 _CACHED = {"Cache-Control": "private, max-age=86400"}
 """For pictures, whose addresses hold the result's edition."""
 
@@ -114,13 +119,25 @@ def chip(request: Request) -> Response:
 
 def download(request: Request) -> Response:
     """The browser saves it, so no earlier export, which the user may have edited, is replaced."""
-    if (name := request.path_params["name"]) not in _EXPORTS:
+    name, most = request.path_params["name"], request.query_params.get("most", "")
+    stem, suffix = Path(name).stem, Path(name).suffix
+    if suffix not in SUFFIXES or not re.fullmatch("[a-z_]{1,20}", stem):
         raise HTTPException(404)
+    session, layer = watcher_of(request).current().session, None if stem == _WHOLE else stem
     with tempfile.TemporaryDirectory() as scratch:
-        export(watcher_of(request).current().session.reviewed(), Path(scratch, name))
+        export(
+            with_outcomes(session.reviewed(), session.folder),
+            Path(scratch, name),
+            layer=layer,
+            sheets=layer,
+            most_sheets=int(most)
+            if re.fullmatch("[1-9][0-9]{0,5}", most)
+            else defaults.MOST_SHEETS,
+            scene=session.scene,
+        )
         content = Path(scratch, name).read_bytes()
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Response(content, media_type=_EXPORTS[name], headers=headers)
+    return Response(content, media_type="application/octet-stream", headers=headers)
 
 
 def dataset(request: Request) -> Response:
@@ -196,6 +213,7 @@ ROUTES = [
     Route("/api/actions", act, methods=["POST"]),
     Route("/api/outlines/{col:int}/{row:int}/{side:int}", outlines),
     Route("/api/zones", zones),
+    Route("/api/outcomes", outcomes, methods=["GET", "POST"]),
     Route("/api/shapes/{layer}/{col:int}/{row:int}/{side:int}", shapes),
     Route("/api/dataset", dataset, methods=["POST"]),
     Route("/tiles/{layer}/{zoom:int}/{col:int}/{row:int}", tile),

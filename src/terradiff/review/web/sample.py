@@ -106,13 +106,16 @@ def picture(request: Request) -> Response:
 
 
 def _progress(sampler: Sampler, sample: Sample, assessment: Assessment | None) -> Document:
+    units = sampler.result.provenance.units
     return {
+        "units": units,
         "name": sample.name,
         "size": sample.size,
         "most": len(sample.plots),
         "judged": len(sample.judgements),
         "dates": [source.date for source in sampler.result.provenance.inputs.values()],
-        "assessment": assessment and assessment.model_dump() | {"sentence": assessment.sentence},
+        "assessment": assessment
+        and assessment.model_dump() | {"sentence": assessment.sentence_in(units)},
     }
 
 

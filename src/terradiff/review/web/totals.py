@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from terradiff.language.phrases import format_area
 from terradiff.parcels.shares import parts_by_zone
+from terradiff.result.account import coverage_sentences
 from terradiff.result.features import DIRECTIONS, Change, Site, Zone, counted
+from terradiff.result.leads import reason_of
 from terradiff.result.summary import review_progress, tallies
 from terradiff.review.session import Session
 from terradiff.storage.documents import Document
@@ -17,30 +19,39 @@ def describe_totals(session: Session) -> Document:
     """Of the sites and zones, only those that the review has changed. A zone goes by its index."""
     state, found, reviewed = session.state(), session.result, session.reviewed()
     assert reviewed.review
+    units = found.provenance.units
     counts, areas = tallies(counted(reviewed.changes, reviewed.classes)).values()
     before = {site.id: _sums(site) for site in found.sites}
     now = dict.fromkeys(before, ((0, 0.0),) * 2) | {site.id: _sums(site) for site in reviewed.sites}
     added = objects_by_zone(found.zones, state.added_changes)
     return {
         "revision": state.history.revision,
-        "scene": _in_words(tuple((counts[name], areas[name]) for name in DIRECTIONS)),
+        "scene": _in_words(tuple((counts[name], areas[name]) for name in DIRECTIONS), units),
         "progress": review_progress(reviewed.changes, reviewed.review),
-        "sites": {site: _in_words(sums) for site, sums in now.items() if sums != before.get(site)},
+        "sites": {
+            site: _in_words(sums, units) for site, sums in now.items() if sums != before.get(site)
+        },
         "zones": {
-            index: zone_totals(zone) | {"added": added.get(index, [])}
+            index: zone_totals(zone, units) | {"added": added.get(index, [])}
             for index, (old, zone) in enumerate(zip(found.zones, reviewed.zones, strict=True))
             if index in added or _sums(zone) != _sums(old)
         },
     }
 
 
-def site_totals(site: Site) -> str:
-    return _in_words(_sums(site))
+def site_totals(site: Site, units: str) -> str:
+    return _in_words(_sums(site), units)
 
 
-def zone_totals(zone: Zone) -> Document:
-    unexplained = format_area(zone.unexplained_m2) if zone.unexplained_m2 else None
-    return {"totals": _in_words(_sums(zone)), "unexplained": unexplained}
+def zone_totals(zone: Zone, units: str) -> Document:
+    unexplained = format_area(zone.unexplained_m2, units) if zone.unexplained_m2 else None
+    coverage = " ".join(coverage_sentences(zone.observed_fraction)).removesuffix(".")
+    unseen = coverage if zone.observed_fraction else "not observed"
+    return {
+        "totals": " · ".join(filter(None, [_in_words(_sums(zone), units), unseen])),
+        "unexplained": unexplained,
+        "reason": reason_of(zone, units),
+    }
 
 
 def objects_by_zone(zones: Sequence[Zone], changes: Sequence[Change]) -> dict[int, list[str]]:
@@ -52,10 +63,10 @@ def _sums(area: Site | Zone) -> _Sums:
     return (area.built, area.built_m2), (area.removed, area.removed_m2)
 
 
-def _in_words(sums: _Sums) -> str:
+def _in_words(sums: _Sums, units: str) -> str:
     """Like "3 built (420 m²) · 1 removed (90 m²)"."""
     return " · ".join(
-        f"{number:,} {direction} ({format_area(area)})"
+        f"{number:,} {direction} ({format_area(area, units)})"
         for direction, (number, area) in zip(DIRECTIONS, sums, strict=True)
         if number or area
     )

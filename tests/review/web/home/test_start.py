@@ -27,7 +27,7 @@ def test_two_uploads_become_a_result_that_keeps_its_images(client, work):
     result = client.get(f"{outcome(client, **ids)['address']}api/result").json()
     assert [change["area"] for change in result["changes"]] == [400]
     (folder,) = work.iterdir()
-    assert {"before.jpg", "after.png", "summary.json"} <= {path.name for path in folder.iterdir()}
+    assert {"before-escape.jpg", "after-photo.png"} <= {path.name for path in folder.iterdir()}
 
 
 def test_the_form_reaches_the_result(client, work, tmp_path):
@@ -143,5 +143,5 @@ def test_a_comparison_goes_on_from_where_the_server_was_stopped(backend, work, s
         done = ending(client)
         assert (done["state"], done["unfinished"]) == ("done", None)
         assert client.get(f"{done['address']}api/entry").json()["title"] == "Kept"
-    Comparer(unbroken.model()).compare(folder / "before.png", folder / "after.png", gsd=1)
+    Comparer(unbroken.model()).compare(*sorted(folder.glob("*-photo.png"), reverse=True), gsd=1)
     assert 0 < len(resumed.seen) < len(unbroken.seen)

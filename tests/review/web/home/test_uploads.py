@@ -1,4 +1,5 @@
 import base64
+import gzip
 import io
 import json
 import sqlite3
@@ -119,6 +120,14 @@ def test_geojson_whose_crs_is_a_link_is_refused(client, tmp_path, holder):
 def test_a_tables_columns_are_offered_from_below_its_title(client):
     table = b"Permits, by date\nParcel;Issued;Work\n7;2009-01-31;shed, small\n"
     assert upload(client, "permits", table).json()["columns"] == ["Parcel", "Issued", "Work"]
+
+
+@pytest.mark.parametrize("role", ["zones", "permits"])
+def test_a_layer_may_be_compressed_but_not_a_first_page(client, tmp_path, role):
+    content = parcels(tmp_path / "lots.geojson").read_bytes()
+    assert "id" in upload(client, role, gzip.compress(content)).json()
+    page = json.dumps(json.loads(content) | {"exceededTransferLimit": True})
+    assert "only the first page" in upload(client, role, page, "lots.json").json()["error"]
 
 
 def test_a_shapefile_that_lacks_a_part_is_explained(client, tmp_path):

@@ -52,6 +52,9 @@ class _Form(BaseModel):
     zone_field: Text | None = None
     zone_keep: list[Text] | None = None
     permit_key: Text | None = None
+    permit_where: list[str] | None = None
+    permit_area: Text | None = None
+    units: Text | None = None
     permit_date: Text | None = None
     permit_date_order: Text | None = None
 

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -18,21 +19,21 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from terradiff.errors import TerradiffError
-from terradiff.geo.layers import list_layers, read_features
+from terradiff.geo.layers import list_layers, read_features, read_table_or_layer
 from terradiff.imagery.scene import open_scene
 from terradiff.imagery.sources.source import open_source
 from terradiff.options import Options
+from terradiff.parcels.choices import sorting_columns, values_in
 from terradiff.render.pages import data_uri
 from terradiff.review.web.bodies import bounded_chunks
 from terradiff.review.web.home.vetting import not_parcels, vet_image, vet_parcels, vet_permits
 from terradiff.storage.documents import Document
 from terradiff.storage.files import unwritable
-from terradiff.tabular.tables import likely_headings
 
 MOST_UPLOAD_BYTES = 2_000_000_000
 
 _PREVIEW_SIDE = 640
-_MOST_COLUMNS = 500
+_MOST_COLUMNS = _MOST_VALUES = 500
 _SAMPLED_FEATURES = 100
 
 
@@ -42,7 +43,10 @@ class Upload(NamedTuple):
     name: str
     """The user's own name for it."""
 
-    def copy(self, folder: Path, stem: str) -> "Upload":
+    def copy(self, folder: Path, role: str) -> "Upload":
+        """The copy also bears the user's name for it, which the report shows."""
+        own = re.sub(r"[^\w-]", "_", PurePath(self.name).stem[:50])
+        stem = role if own == role else f"{role}-{own}"
         for file in self.path.parent.iterdir():
             shutil.copyfile(file, folder / f"{stem}{file.suffix}")
         return self._replace(path=folder / f"{stem}{self.path.suffix}")
@@ -66,7 +70,17 @@ def _describe_parcels(path: Path) -> Document:
 
 
 def _describe_permits(path: Path) -> Document:
-    return {"columns": likely_headings(path)[:_MOST_COLUMNS]}
+    """Its columns, and the values to tick in each that tells kinds of permits apart."""
+    table = read_table_or_layer(path)
+    # A row of one cell is a note or a total.
+    table = replace(table, rows=tuple(row for row in table.rows if sum(map(bool, row.texts)) > 1))
+    values = {table.headings[at]: values_in(table, at) for at in sorting_columns(table)}
+    mixed = {heading: own.most_common() for heading, own in values.items() if len(own) > 1}
+    return {
+        "columns": list(filter(None, table.headings))[:_MOST_COLUMNS],
+        "isMixed": bool(mixed),
+        "choices": [each for each in mixed.items() if len(each[1]) <= _MOST_VALUES],
+    }
 
 
 class _Role(NamedTuple):

@@ -4,18 +4,20 @@ GDAL chooses a driver by content, and some formats, such as VRT, are only a list
 Each function takes an upload with no suffix, and returns the file that is safe to open.
 """
 
+import gzip
 import json
 import re
 import shutil
 import sqlite3
 import zipfile
 import zlib
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path, PurePosixPath
 
 from rasterio.errors import RasterioError
 
 from terradiff.errors import ImageError
+from terradiff.geo.layers import require_last_page
 from terradiff.imagery.sources.gdal import damaged, open_dataset
 from terradiff.storage.documents import Document
 
@@ -35,6 +37,8 @@ _HEAD_BYTES = 1024
 """What GDAL looks at to choose a driver."""
 
 _MARKUP = re.compile(rb"<(VRTDataset|GDAL\w*|WCS_GDAL|MRF_META)")
+
+_JSON = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
 
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 _SHAPEFILE_SIGNATURE = b"\0\0\x27\x0a"
@@ -56,13 +60,13 @@ def vet_image(path: Path) -> Path:
 
 
 def vet_parcels(path: Path) -> Path:
-    head = _head(path)
+    head = _head(_unpacked(path))
     try:
         if head.startswith(b"SQLite format 3\0"):
             return _geopackage(path)
         if head.startswith(b"PK"):
             return _shapefile(path)
-        if head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+        if _JSON.match(head):
             return _geojson(path)
     except (ValueError, LookupError, RuntimeError, EOFError, zipfile.error, zlib.error) as error:
         raise not_parcels(path) from error
@@ -71,9 +75,31 @@ def vet_parcels(path: Path) -> Path:
 
 def vet_permits(path: Path) -> Path:
     """GDAL never sees a table, and its readers follow no link. They only need the right suffix."""
+    head = _head(_unpacked(path))
+    if head.startswith(b"SQLite format 3\0") or _JSON.match(head) or _holds_shapefile(path):
+        return vet_parcels(path)
     _require_small(path, path.stat().st_size)
-    suffix = {b"PK": ".xlsx", b"\xd0\xcf": ".xls"}.get(_head(path)[:2], ".csv")
+    suffix = {b"PK": ".xlsx", b"\xd0\xcf": ".xls"}.get(head[:2], ".csv")
     return path.rename(path.with_suffix(suffix))
+
+
+def _holds_shapefile(path: Path) -> bool:
+    with suppress(zipfile.error), zipfile.ZipFile(path) as archive:
+        return any(name.lower().endswith(".shp") for name in archive.namelist())
+    return False
+
+
+def _unpacked(path: Path) -> Path:
+    """A gzip file is replaced by what it holds."""
+    if _head(path).startswith(b"\x1f\x8b"):
+        try:
+            with gzip.open(path) as packed:
+                content = packed.read(MOST_UNPACKED_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise ImageError(path, "is not a whole gzip file", "download it again") from error
+        _require_small(path, len(content))
+        path.write_bytes(content)
+    return path
 
 
 def _head(path: Path) -> bytes:
@@ -136,7 +162,8 @@ def _geojson(path: Path) -> Path:
         return members
 
     _require_small(path, path.stat().st_size)
-    document = json.loads(path.read_bytes(), object_hook=require_named_crs)
+    require_last_page(content := path.read_bytes(), path)
+    document = json.loads(content, object_hook=require_named_crs)
     features = [document] if document.get("type") == "Feature" else document["features"]
     collection = {"type": "FeatureCollection", "crs": document.get("crs"), "features": features}
     path.write_text(json.dumps(collection).replace("<", "\\u003c"), "ascii")

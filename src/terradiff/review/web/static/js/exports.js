@@ -2,10 +2,19 @@
 
 import { byId, element, showText } from "./dom.js";
 import { postJson, request } from "./http.js";
-import { count } from "./words.js";
+import { count, headline } from "./words.js";
 
-async function download(name) {
-  const href = URL.createObjectURL(await (await request(`exports/${name}`)).blob());
+const TITLES = {
+  unexplained: "Leads",
+  removed: "Parcels that lost a building",
+  unobserved: "Parcels not wholly seen",
+  zones: "All parcels or zones",
+  zone_periods: "Zones by period",
+  checked: "Checked ground",
+};
+
+async function download(name, query = "") {
+  const href = URL.createObjectURL(await (await request(`exports/${name}${query}`)).blob());
   element("a", "", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
   return { message: `Your browser is saving ${name}.` };
@@ -23,7 +32,7 @@ function show({ message }, failed = false) {
   byId("export-outcome").classList.toggle("error", failed);
 }
 
-export function offerExports(sync) {
+export function offerExports(sync, { exports }) {
   const offer = (button, work) =>
     button.addEventListener("click", async () => {
       button.disabled = true;
@@ -40,6 +49,14 @@ export function offerExports(sync) {
   for (const button of document.querySelectorAll("[data-download]")) {
     offer(button, () => download(button.dataset.download));
   }
+  const [layer, format, sheets, most] = ["layer", "format", "sheets", "most"].map((name) => byId(`export-${name}`));
+  const options = (names) => names.map((name) => new Option(TITLES[name] ?? headline(name), name));
+  layer.append(...options(exports.layers));
+  sheets.append(...options(exports.sheets));
+  most.value = exports.mostSheets;
+  for (const option of format.options) option.disabled = exports.unplaced.includes(option.value);
+  offer(byId("save-layer"), () => download(layer.value + format.value));
+  offer(byId("save-sheets"), () => download(`${sheets.value}.html`, `?most=${Math.ceil(most.value)}`));
   offer(byId("export-dataset"), writeDataset);
   byId("exports").addEventListener("close", () => show({}));
 }

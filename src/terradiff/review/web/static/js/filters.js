@@ -1,7 +1,7 @@
 // Which objects, sites and zones the filter form lets through, and in what order.
 
 import { isAccepted } from "./review.js";
-import { plain } from "./words.js";
+import { plain, units } from "./words.js";
 
 const compareText = new Intl.Collator(undefined, { numeric: true }).compare;
 const DIRECTION_ORDER = { removed: 0, built: 1, described: 2, null: 2 };
@@ -47,7 +47,7 @@ export class Filter {
     this.order = ORDERS[sort];
     this.limits = limits;
     this.limitCount = Object.values(limits).filter(Boolean).length;
-    this.areas = [bound(limits.leastArea, 0), bound(limits.mostArea, Infinity)];
+    this.areas = [bound(limits.leastArea, 0), bound(limits.mostArea, Infinity)].map((size) => size * units.m2);
     this.percents = [bound(limits.leastConfidence, 0), bound(limits.mostConfidence, 100)];
   }
 
@@ -69,7 +69,7 @@ export class Filter {
   candidates(sites) {
     if (!this.ofZones) return [...sites.values()].filter((site) => !site.gone);
     const zones = [...this.#zones.all.values()];
-    if (this.listing === "unexplained") return zones.filter((zone) => zone.lacksPermit);
+    if (this.listing === "unexplained") return zones.filter((zone) => zone.isLead);
     return this.words.length ? zones : zones.filter((zone) => zone.changes.length);
   }
 

@@ -163,7 +163,7 @@ export class Inspector {
     if (zones.length === 1) return [zones[0].zone, zones[0].details, permitsOf(zones[0])];
     const lacking = zones.filter(({ unexplained }) => unexplained).length;
     return zones.length
-      ? [count(zones.length, this.#zones.noun), ...tally({ "with no permit": lacking })]
+      ? [count(zones.length, this.#zones.noun), ...(lacking ? [count(lacking, "lead")] : [])]
       : [];
   }
 }

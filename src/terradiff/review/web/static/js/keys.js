@@ -21,6 +21,7 @@ const KEYS = [
   ["Show zones; roads", { zones: ["Z"], roads: ["W"] }],
   ["Zoom in, out, or to the whole scene", { zoomIn: ["+"], zoomOut: ["-"], showAll: ["0"] }],
   ["Pan", { left: ["Shift+←"], up: ["Shift+↑"], down: ["Shift+↓"], right: ["Shift+→"] }],
+  ["Close the lead with what a visit found", { outcome: ["I"] }],
   ["Open the contact sheet", { sheet: ["G"] }],
   ["Search; export; show these keys", { search: ["/"], export: ["Q"], help: ["?"] }],
 ];

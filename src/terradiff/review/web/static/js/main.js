@@ -7,6 +7,7 @@ import { offerExports } from "./exports.js";
 import { getJson } from "./http.js";
 import { Inspector, showScene } from "./inspector.js";
 import { bindCommands } from "./keys.js";
+import { Lead } from "./lead.js";
 import { GroupList } from "./list.js";
 import { SceneMap } from "./map.js";
 import { announce, showError } from "./messages.js";
@@ -18,7 +19,7 @@ import { ContactSheet } from "./sheet.js";
 import { Swipe } from "./swipe.js";
 import { Sync } from "./sync.js";
 import { Tools } from "./tools.js";
-import { headline } from "./words.js";
+import { headline, units, useUnits } from "./words.js";
 import { Zones } from "./zones.js";
 
 const PAN = 0.45;
@@ -31,6 +32,8 @@ function dressPage(result) {
   for (const [key, value] of Object.entries({ ...colours, ramp: ramp.join() })) {
     document.body.style.setProperty(`--${key}`, value);
   }
+  useUnits(result.units);
+  byId("area-unit").textContent = units.small;
   const form = byId("filters");
   const offer = (menu, value, text = value) => menu.append(element("option", text, { value }));
   for (const kind of Object.values(result.kinds).flat()) offer(form.kind, kind);
@@ -40,7 +43,7 @@ function dressPage(result) {
   if (zoneNoun) {
     const plural = `${headline(zoneNoun)}s`;
     offer(form.listing, "zones", plural);
-    if (result.hasPermits) offer(form.listing, "unexplained", `${plural} with no permit`);
+    if (result.hasPermits) offer(form.listing, "unexplained", "Leads");
     byId("zones-name").textContent = plural;
     form.words.placeholder = `Caption or ${zoneNoun}`;
   }
@@ -93,7 +96,8 @@ function open(review) {
   const sheet = new ContactSheet(review, selection, decider);
   new GroupList(review, selection, zones);
   connectMap(map, outlines, overlays, selection, tools, swipe);
-  offerExports(sync);
+  const lead = new Lead(review, selection, zones);
+  offerExports(sync, review.result);
   for (const name of ["change", "totals"]) review.addEventListener(name, () => showScene(review));
   showScene(review);
   sync.addEventListener("back", () => map.reload());
@@ -150,6 +154,7 @@ function open(review) {
     up: () => map.pan(0, PAN),
     down: () => map.pan(0, -PAN),
     search: () => byId("filters").words.select(),
+    outcome: () => lead.ask(),
     sheet: () => sheet.open(),
     export: () => byId("exports").showModal(),
     help: () => byId("help").showModal(),

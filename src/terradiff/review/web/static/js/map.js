@@ -10,7 +10,7 @@ export class SceneMap extends ol.Map {
   #dates;
   #urlOf;
 
-  constructor(target, { grid, edition }) {
+  constructor(target, { grid, edition, units }) {
     const extent = toExtent([0, 0, grid.width, grid.height]);
     const projection = new ol.proj.Projection({
       code: "grid",
@@ -28,7 +28,7 @@ export class SceneMap extends ol.Map {
     super({
       target,
       view,
-      controls: [new ol.control.Zoom(), new ol.control.ScaleLine()],
+      controls: [new ol.control.Zoom(), new ol.control.ScaleLine({ units: units === "ft" ? "imperial" : "metric" })],
       interactions: ol.interaction.defaults.defaults({ keyboard: false, doubleClickZoom: false }),
     });
 

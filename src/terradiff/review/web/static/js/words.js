@@ -6,10 +6,21 @@ const rough = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 export const number = (value) => whole.format(value);
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (fraction) => `${Math.round(100 * fraction)}%`;
-export const area = (m2) =>
-  m2 >= 1e6
-    ? `${rough.format(m2 / 1e6)} km²`
-    : `${rough.format(m2 < 100 && m2 >= 1 ? Math.round(m2) : m2)} m²`;
+const UNITS = {
+  m: { m2: 1, small: "m²", large: "km²", ratio: 1e6 },
+  ft: { m2: 0.3048 ** 2, small: "sq ft", large: "sq mi", ratio: 5280 ** 2 },
+};
+
+/** Those of the page's result. The server's numbers are always in metres. */
+export let units = UNITS.m;
+export const useUnits = (name) => (units = UNITS[name]);
+
+export function area(m2) {
+  const size = m2 / units.m2;
+  if (size >= units.ratio) return `${rough.format(size / units.ratio)} ${units.large}`;
+  return `${rough.format(size < 100 && size >= 1 ? Math.round(size) : size)} ${units.small}`;
+}
+
 export const headline = (text) => text[0].toUpperCase() + text.slice(1);
 export const joined = (...parts) => parts.flat().filter(Boolean).join(" · ");
 
@@ -37,9 +48,6 @@ export function totalsOf(group, review) {
 
 export function permitsOf({ permits, unexplained }) {
   if (permits === null) return "";
-  return permits
-    ? count(permits, "permit")
-    : unexplained
-      ? `${unexplained} with no permit`
-      : "no permit";
+  if (unexplained) return `${unexplained} ${permits ? "over its permits" : "with no permit"}`;
+  return permits ? count(permits, "permit") : "no permit";
 }

@@ -22,7 +22,7 @@ export class Zones extends EventTarget {
   async load() {
     const title = headline(this.noun);
     for (const [index, found] of (await getJson("api/zones")).entries()) {
-      const texts = [found.name, ...found.details.split(" · ")].map(plain);
+      const texts = [found.name, ...found.details.split(" · "), ...(found.stacked?.split(", ") ?? [])].map(plain);
       const name = found.name.toLowerCase().startsWith(this.noun)
         ? found.name
         : `${title} ${found.name}`;
@@ -49,10 +49,10 @@ export class Zones extends EventTarget {
     this.dispatchEvent(new Event("change"));
   }
 
-  #count(zone, { totals, unexplained, added = [] }) {
+  #count(zone, { totals, unexplained, reason, added = [] }) {
     // A parcel stays in the list when its buildings are rejected, so that the list holds still.
-    zone.lacksPermit = Boolean(unexplained || zone.found.unexplained);
-    Object.assign(zone, { totals, unexplained, objects: [...zone.found.objects, ...added] });
+    zone.isLead = Boolean(unexplained || zone.found.unexplained);
+    Object.assign(zone, { totals, unexplained, reason, objects: [...zone.found.objects, ...added] });
     for (const id of zone.objects) this.#byObject.set(id, [...this.of([{ id }]), zone]);
     this.#regroupOne(zone);
   }

@@ -2,6 +2,7 @@
 
 import { byId, element } from "../dom.js";
 import { withoutFlags } from "../http.js";
+import { number } from "../words.js";
 import { Images } from "./images.js";
 import { Well } from "./well.js";
 
@@ -24,6 +25,7 @@ export class Form {
     offer(this.#fields.model, models);
     this.#fields.zone_layer.addEventListener("change", () => this.#askAboutFields());
     this.#fields.permit_date.addEventListener("change", () => this.#update());
+    byId("which").addEventListener("change", () => byId("every-row").setCustomValidity(""));
     this.#acceptDrops();
     this.#update();
   }
@@ -36,8 +38,9 @@ export class Form {
   async read() {
     await Promise.all(this.#wells.map(({ upload }) => upload?.ready));
     await this.images.checkDates();
-    if (!byId("form").reportValidity()) return null;
     const answers = new FormData(byId("form"));
+    byId("every-row").setCustomValidity(answers.has("permit_where") ? "" : "Tick the permits that count, or this box.");
+    if (!byId("form").reportValidity()) return null;
     const { dates, wells } = this.images;
     const ids = wells.map(({ upload }) => upload.id);
     return {
@@ -48,6 +51,7 @@ export class Form {
       zones: this.#zones.upload?.id,
       permits: this.#permits.upload?.id,
       dates: dates.some(Boolean) ? dates : null,
+      permit_where: answers.has("permit_where") ? answers.getAll("permit_where") : null,
       zone_keep: answers.has("zone_keep") ? answers.getAll("zone_keep") : null,
     };
   }
@@ -67,7 +71,7 @@ export class Form {
     byId("scale").disabled = !images.some((well) => well.upload?.georeferenced === false);
     if (permits.upload?.id && !zones.upload) zones.input.setCustomValidity("Permits need parcels.");
     if (arrived?.layers && arrived === zones.upload) this.#askAboutLayers();
-    if (arrived?.columns && arrived === permits.upload) this.#askAboutPermits(arrived.columns);
+    if (arrived?.columns && arrived === permits.upload) this.#askAboutPermits(arrived);
     this.#fields.permit_date_order.disabled = !this.#fields.permit_date.value;
   }
 
@@ -82,24 +86,26 @@ export class Form {
     const fields = this.#zones.upload.layers[this.#fields.zone_layer.value] ?? [];
     offer(this.#fields.zone_field, fields, "The likeliest field");
     const kept = new FormData(byId("form")).getAll("zone_keep");
-    const boxes = fields.map((value) => {
-      const label = element("label", value);
-      label.prepend(
-        element("input", "", {
-          type: "checkbox",
-          name: "zone_keep",
-          value,
-          checked: kept.includes(value),
-        }),
-      );
-      return label;
-    });
-    byId("kept").replaceChildren(...boxes);
+    byId("kept").replaceChildren(...fields.map((field) => tickBox("zone_keep", field, field, kept)));
   }
 
-  #askAboutPermits(columns) {
-    offer(this.#fields.permit_key, columns, "Choose one");
+  #askAboutPermits({ columns, choices, isMixed }) {
+    // PIN1 to PIN10 all hold parcels of one permit.
+    const stems = columns.map((name) => name.replace(/\d+$/, ""));
+    const families = [...new Set(stems)].map((stem) => columns.filter((_, at) => stems[at] === stem));
+    const together = families.filter((names) => names.length > 1).map((names) => names.join());
+    offer(this.#fields.permit_key, [...together, ...columns], "Choose one");
     offer(this.#fields.permit_date, columns, "None: count permits of any date");
+    offer(this.#fields.permit_area, columns, "None: a permit allows any size");
+    const ticked = new FormData(byId("form")).getAll("permit_where");
+    const groups = choices.map(([column, values]) => {
+      const box = ([value, rows]) => tickBox("permit_where", `${column.replaceAll("=", " ")}=${value}`, `${value || "blank"} (${number(rows)})`, ticked);
+      const group = element("fieldset", "");
+      group.append(element("legend", column), ...values.map(box));
+      return group;
+    });
+    byId("choices").replaceChildren(...groups);
+    byId("which").disabled = !isMixed;
   }
 
   /**
@@ -156,6 +162,12 @@ export function showTrouble(messages, ways = {}) {
   );
   byId("trouble").hidden = !messages.length;
   if (messages.length) byId("trouble").focus();
+}
+
+function tickBox(name, value, text, ticked) {
+  const label = element("label", text, { className: "tick" });
+  label.prepend(element("input", "", { type: "checkbox", name, value, checked: ticked.includes(value) }));
+  return label;
 }
 
 /** Fill a list, and keep its choice if that is still among the names. */

@@ -1,7 +1,7 @@
 // The figures so far, each with its 95% interval as a bar that narrows.
 
 import { byId } from "../dom.js";
-import { area, number, percent } from "../words.js";
+import { area, number, percent, useUnits } from "../words.js";
 
 const FIGURES = {
   precision: ["Mapped changes that are right", percent],
@@ -19,7 +19,8 @@ const rows = Object.keys(FIGURES).map((name) => {
   return byId("figures").appendChild(row);
 });
 
-export function showFigures({ judged, size, assessment }) {
+export function showFigures({ judged, size, assessment, units }) {
+  useUnits(units);
   byId("tally").textContent = `${number(judged)} of ${number(size)} plots judged`;
   Object.assign(byId("progress"), { value: judged, max: size });
   byId("sentence").textContent = assessment?.sentence ?? TOO_EARLY;
