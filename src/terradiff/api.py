@@ -96,7 +96,7 @@ class Comparer:
 
 
 def load(model: PathName | None = None, device: str = "cpu") -> Comparer:
-    """Load "50cm" (the default), "open", "1m", a run folder, a model folder or a Hugging Face id."""
+    """Load "50cm" (the default), "open", "1m", a run or model folder, or a Hugging Face id."""
     loaded = load_model(model, device)
     loaded.warm_up()
     # Workers load it too, and may have another working directory.

@@ -71,6 +71,6 @@ def test_train_takes_the_export_as_it_is(session, cli, tmp_path):
     session.check(pixels((0, 0, 64, 128)))
     dataset, run = export_corrections(session).path, tmp_path / "run"
     (config := tmp_path / "short.toml").write_text("masks = {epochs = 1, batch = 1}")
-    done = cli("train", dataset, "--from", "bundled", "--gsd", 1, "--config", config, "--out", run)
+    done = cli("train", dataset, "--from", "1m", "--gsd", 1, "--config", config, "--out", run)
     assert (done.status, done.stderr) == (0, "")
     assert terradiff.load(run).sha256 != terradiff.load().sha256

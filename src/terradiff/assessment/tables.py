@@ -1,16 +1,19 @@
 """An assessment as lines for the terminal."""
 
+from collections.abc import Callable
+
 from terradiff.assessment.census import SizeClass
 from terradiff.language.phrases import format_area, format_share, format_whole
 from terradiff.result.assessment import Assessment
 
 
 def figure_table(found: Assessment) -> list[str]:
+    in_metres: Callable[[float], str] = format_area
     rows = [
         ("Precision", found.precision, format_share, found.area_precision, format_share),
         ("Recall", found.recall, format_share, found.area_recall, format_share),
-        ("Truly built", found.built, format_whole, found.built_m2, format_area),
-        ("Truly removed", found.removed, format_whole, found.removed_m2, format_area),
+        ("Truly built", found.built, format_whole, found.built_m2, in_metres),
+        ("Truly removed", found.removed, format_whole, found.removed_m2, in_metres),
     ]
     return [f"{'':15}{'By object':26}By area"] + [
         f"{name:15}{objects.spell(one) if objects else '-':26}{area.spell(other) if area else '-'}"

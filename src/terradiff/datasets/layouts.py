@@ -13,7 +13,7 @@ from terradiff.datasets.names import file_name, in_split_order, is_usual_split, 
 from terradiff.datasets.splits import Split
 from terradiff.errors import DatasetError
 from terradiff.tabular.tables import TABLE_SUFFIXES
-from terradiff.tabular.text import read_text
+from terradiff.tabular.text import read_text, suffix_of
 
 WHOLE = "all"
 """The one split of a dataset that has none of its own."""
@@ -63,7 +63,7 @@ def _caption_files(folder: Path) -> list[Path]:
     """The official file; else those with "caption" in their name; else tables that hold some."""
     if official := child(folder, *_OFFICIAL_CAPTIONS):
         return [official]
-    tables = [path for path in children(folder) if path.suffix.lower() in TABLE_SUFFIXES]
+    tables = [path for path in children(folder) if suffix_of(path) in TABLE_SUFFIXES]
     documents = [path for path in children(folder) if path.suffix.lower() == ".json"]
     named = [path for path in tables + documents if "caption" in path.name.lower()]
     return named or [path for path in tables if holds_captions(path)]

@@ -15,7 +15,6 @@ from terradiff.geo.grid import Grid
 from terradiff.imagery.resample import regrid_labels
 from terradiff.imagery.scene import Scene
 from terradiff.inference.model import Model, load_model
-from terradiff.notices import weighty
 from terradiff.options import Options
 from terradiff.progress import silent
 from terradiff.result.band import NOT_OBSERVED
@@ -79,7 +78,8 @@ class Predictor:
             self.options.progress("Predicting", done, len(pairs))
             with open_pair(pair, self.model.card.gsd, self.options.gsd) as scene:
                 result = self.survey(scene)
-                remarks = [each.message for each in weighty(scene.notices)]
+            notices = result.provenance.notices
+            remarks = [each.message for each in notices if each.weight == "warning"]
             first, warned = first or " ".join(remarks), warned + bool(remarks)
             yield pair, result, scene.native
         self.options.progress("Predicting", len(pairs), len(pairs))

@@ -58,7 +58,9 @@ def zone_account(
         if coverage and observed:
             return f"{coverage[0]} No change was seen in the rest."
         return nothing_mapped(classes) if observed else "Not observed."
-    sentences = count_sentences(changes, units) + period_sentences(counted(changes, classes))
+    sentences = count_sentences(changes, units) + period_sentences(
+        counted(changes, classes), units=units
+    )
     for direction in DIRECTIONS:
         if area := sum(part.area_m2 for part in parts if part.direction == direction):
             shared = "as part of a change that is counted in another zone"

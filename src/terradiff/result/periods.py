@@ -33,7 +33,7 @@ def by_period(changes: Sequence[Change], names: Sequence[str] = ()) -> dict[Peri
 
 
 def period_sentences(
-    changes: Sequence[Change], steps: Mapping[Period, float | None] | None = None
+    changes: Sequence[Change], steps: Mapping[Period, float | None] | None = None, units: str = "m"
 ) -> list[str]:
     """Like "2016 to 2018: 3 built (410 m²)". ``steps`` holds the share that each observed."""
     steps = steps or {}
@@ -44,7 +44,7 @@ def period_sentences(
     for period, members in by_period(changes, names).items():
         sums = totals(members)
         clauses = [
-            f"{sums[direction]:,} {direction} ({format_area(sums[f'{direction}_m2'])})"
+            f"{sums[direction]:,} {direction} ({format_area(sums[f'{direction}_m2'], units)})"
             for direction in DIRECTIONS
             if sums[direction]
         ]

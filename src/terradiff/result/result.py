@@ -87,10 +87,11 @@ class Result:
     def account(self) -> str:
         """A few sentences about the whole scene, composed from the polygons. Doubts lead."""
         doubts = (each.finding for each in self.provenance.notices if each.weight == "doubt")
+        units = self.provenance.units
         sentences = [
-            *change_sentences(self.changes, self.classes, self.grid),
-            *period_sentences(counted(self.changes, self.classes), self.period_coverage),
-            *road_sentences(self.roads),
+            *change_sentences(self.changes, self.classes, self.grid, units),
+            *period_sentences(counted(self.changes, self.classes), self.period_coverage, units),
+            *road_sentences(self.roads, units),
             *unmapped_sentences(self.sites),
             *disagreement_sentences(self.sites),
             *coverage_sentences(self.observed_fraction),

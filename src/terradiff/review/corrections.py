@@ -20,7 +20,6 @@ from terradiff.errors import DatasetError
 from terradiff.formats.vectors import write_geopackage
 from terradiff.geo.box import Box
 from terradiff.geo.outlines import paint
-from terradiff.inference.model_files import BUNDLED_NAMES
 from terradiff.render.layers import Layer
 from terradiff.result.features import DIRECTIONS, Change, Direction
 from terradiff.review.session import Session
@@ -152,7 +151,7 @@ def _level(classes: Sequence[str], name: str) -> int:
 
 
 def _how_to_train(path: Path, gsd: float) -> str:
-    model = "50cm" if gsd <= 0.5 and "50cm" in BUNDLED_NAMES else "bundled"
+    model = "50cm" if gsd <= 0.5 else "1m"
     command = f"terradiff train {shlex.quote(str(path.absolute()))} --from {model} --gsd {gsd:g}"
     return f"To teach the model these corrections:\n\n{command} --out tuned\n"
 

@@ -174,7 +174,7 @@ def test_a_rerun_is_picked_up_and_a_page_from_before_it_is_turned_away(client, t
 
 
 @pytest.mark.filterwarnings("ignore:.*is coarse")
-@pytest.mark.parametrize(("gsd", "model"), [(1, "bundled"), (0.5, "50cm")])
+@pytest.mark.parametrize(("gsd", "model"), [(1, "1m"), (0.5, "50cm")])
 def test_training_is_suggested_from_the_model_of_the_results_resolution(tmp_path, gsd, model):
     folder = make_result(tmp_path, backend=FakeBackend(gsd=gsd))
     with client_of(review_app(folder), below=True) as client:

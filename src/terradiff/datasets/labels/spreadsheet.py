@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from terradiff.errors import DatasetError
+from terradiff.notices import warn_of
 from terradiff.tabular.tables import MissingColumnError, Row, read_table
 
 _NAME = (
@@ -36,7 +37,9 @@ def holds_captions(path: Path) -> bool:
 
 
 def read_caption_rows(path: Path) -> Iterator[CaptionRow]:
-    for row in read_table(path, _NAME, _CAPTION).rows:
+    table = read_table(path, _NAME, _CAPTION)
+    warn_of(replace(each, advice="If that is wrong, save it as UTF-8.") for each in table.notices)
+    for row in table.rows:
         if not any(sentences := row.cells(_CAPTION)):
             continue
         if not (name := row.cell(_NAME)):

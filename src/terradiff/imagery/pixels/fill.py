@@ -184,8 +184,8 @@ def _distance(values: Values, colour: Colour, level: float) -> Floats:
 
 def _data_edges(covered: Flags) -> Values:
     """In how many of the two axes each pixel lies on the edge of the data."""
-    inner = (ndimage.minimum_filter1d(covered, 3, axis) for axis in (0, 1))
-    return np.sum([covered & ~each for each in inner], axis=0, dtype=np.uint8)
+    down, across = (covered & ~ndimage.minimum_filter1d(covered, 3, axis) for axis in (0, 1))
+    return down.astype(np.uint8) + across
 
 
 def _ring(patch: Flags, distance: Floats, gap: int) -> Floats:

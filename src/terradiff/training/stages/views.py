@@ -61,7 +61,7 @@ def flipped(
     rest, mask = np.split(np.flip(features, axes), [-(MASK_CELLS**2)])
     # Each cell holds its part of the mask as channels, which must turn with it.
     within = mask.reshape(MASK_CELLS, MASK_CELLS, *mask.shape[1:])
-    mask = np.flip(within, [axis + 2 for axis in axes]).reshape(mask.shape)
+    mask = np.flip(within, tuple(axis + 2 for axis in axes)).reshape(mask.shape)
     words = tuple(mirrored(caption, left_right, top_bottom) for caption in captions)
     return np.concatenate([rest, mask]), words
 
