@@ -12,17 +12,12 @@ from terradiff.imagery.resample import resize_labels
 from terradiff.imagery.scene import Scene
 from terradiff.language.claims import building_labels
 from terradiff.result.band import NOT_OBSERVED, PackedBand, pack, unpack
-from terradiff.result.features import Change, Kind
+from terradiff.result.features import Change
+from terradiff.survey.objects.kinds import kind_of
 from terradiff.survey.objects.segments import Segment, areas_of
 from terradiff.survey.objects.squaring import keep_apart
 from terradiff.survey.scan import Scan, Scanner
 from terradiff.survey.sites import Group
-
-LEAST_JOINT_M2 = 2
-"""So much of an object's core, running on into a standing building, makes it a part of that."""
-
-REBUILT_SHARE = 0.3
-"""Of a replacement, on which a building stood. A new house is often much larger than the old."""
 
 
 def changes_of(
@@ -50,15 +45,6 @@ def changes_of(
         )
         for index, segment in enumerate(segments)
     )
-
-
-def kind_of(segment: Segment, grid: Grid) -> Kind:
-    is_part = segment.joined * grid.resolution**2 >= LEAST_JOINT_M2
-    if segment.direction == "removed":
-        return "reduction" if is_part else "demolition"
-    if is_part:
-        return "extension"
-    return "replacement" if segment.rebuilt >= REBUILT_SHARE * segment.pixels else "new"
 
 
 def assemble_mask(scans: Sequence[Scan], specks: Sequence[Segment], scene: Scene) -> PackedBand:
