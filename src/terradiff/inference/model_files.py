@@ -18,7 +18,7 @@ from terradiff.options import PathName
 from terradiff.storage.documents import refuse_newer_format
 
 BUNDLED = Path(__file__).parents[1] / "bundled"
-BUNDLED_NAMES = ("1m", "50cm")
+BUNDLED_NAMES = ("1m", "50cm", "open")
 """The folders in `BUNDLED`. The first is the default, which is also called "bundled"."""
 COARSEST_FOR_DEFAULT = 1.25
 """Metres per pixel."""
