@@ -9,6 +9,7 @@ from affine import Affine
 
 from terradiff.datasets.audit import audit_dataset
 from terradiff.datasets.labels.footprints import read_footprints
+from terradiff.datasets.labels.vector_labels import grid_of
 from terradiff.datasets.layouts import open_dataset
 from terradiff.errors import DatasetError
 from tests.datasets.builders import save, write_footprints, write_mask_folders
@@ -21,6 +22,10 @@ def write_layer(path, geometries):
     features = [{"type": "Feature", "geometry": each.__geo_interface__} for each in geometries]
     crs = {"type": "name", "properties": {"name": "EPSG:32614"}}
     path.write_text(json.dumps({"type": "FeatureCollection", "crs": crs, "features": features}))
+
+
+def footprints_of(pair):
+    return read_footprints(pair, grid_of(pair.after))
 
 
 def write_town(root, buildings=SEMI_DETACHED):
@@ -39,22 +44,22 @@ def write_town(root, buildings=SEMI_DETACHED):
 
 def test_a_vector_layer_parts_houses_that_share_a_wall_and_an_absent_one_is_unlabelled(tmp_path):
     first, second = open_dataset(write_town(tmp_path)).pairs("all")
-    footprints = read_footprints(first, 0.5)
+    footprints = footprints_of(first)
     assert footprints.buildings.sum() == footprints.buildings[20:40, 20:60].size
     assert footprints.cores[30].nonzero()[0].tolist() == [*range(22, 38), *range(42, 58)]
     assert footprints.roads is None
-    assert not read_footprints(second, 0.5).buildings.any()
+    assert not footprints_of(second).buildings.any()
 
 
 def test_a_road_given_as_a_line_is_seven_metres_wide(tmp_path):
     line = shapely.LineString([(EAST - 9, NORTH - 30), (EAST + 200, NORTH - 30)])
     write_layer(write_town(tmp_path) / "roads.geojson", [line])
-    roads = read_footprints(open_dataset(tmp_path).pairs("all")[0], 0.5).roads
+    roads = footprints_of(open_dataset(tmp_path).pairs("all")[0]).roads
     assert roads.sum() == roads[53:67].size
 
 
 def test_a_mask_that_is_stored_south_up_is_placed_by_its_georeference(tmp_path):
-    expected = read_footprints(open_dataset(write_town(tmp_path)).pairs("all")[0], 0.5).buildings
+    expected = footprints_of(open_dataset(write_town(tmp_path)).pairs("all")[0]).buildings
     (tmp_path / "buildings.geojson").unlink()
     (tmp_path / "image/1.tif").unlink()
     (tmp_path / "buildings").mkdir()
@@ -63,7 +68,7 @@ def test_a_mask_that_is_stored_south_up_is_placed_by_its_georeference(tmp_path):
         tmp_path / "buildings/0.tif", "w", "GTiff", 100, 100, 1, dtype="uint8", **place
     ) as file:
         file.write(expected[::-1] * np.uint8(255), 1)
-    footprints = read_footprints(open_dataset(tmp_path).pairs("all")[0], 0.5)
+    footprints = footprints_of(open_dataset(tmp_path).pairs("all")[0])
     np.testing.assert_array_equal(footprints.buildings, expected)
 
 
@@ -71,7 +76,7 @@ def test_a_vector_layer_needs_georeferenced_images(tmp_path):
     save(tmp_path / "image/0.png", np.zeros((8, 8, 3), np.uint8))
     write_layer(tmp_path / "buildings.geojson", SEMI_DETACHED)
     with pytest.raises(DatasetError, match=r"0\.png: has no CRS"):
-        read_footprints(open_dataset(tmp_path).pairs("all")[0], 0.5)
+        footprints_of(open_dataset(tmp_path).pairs("all")[0])
 
 
 def test_the_audit_counts_footprints_and_finds_their_faults(tmp_path):

@@ -88,8 +88,18 @@ class Predictor:
             warnings.warn(first + more, TerradiffWarning, stacklevel=2)
 
     def survey(self, scene: Scene) -> Result:
-        """Outlines follow the pixels, so that the objects that are scored are the mask's."""
-        options = replace(self.options, out=None, align=False, outlines="pixels", progress=silent)
+        """Outlines follow the pixels, so that the objects that are scored are the mask's.
+
+        The true mask was drawn over the images as they lie, whatever hides their ground.
+        """
+        options = replace(
+            self.options,
+            out=None,
+            align=False,
+            cloud_mask=False,
+            outlines="pixels",
+            progress=silent,
+        )
         with warnings.catch_warnings(action="ignore", category=TerradiffWarning):
             return survey(self.model, scene, options)
 

@@ -33,8 +33,8 @@ _JPEG_RINGING = 96
 _SOFT_EDGE = 4
 """Mid-grey that is this many pixels wide is an area, and not the edge between black and white."""
 _FEW_STRAYS = 3
-_FEWEST_GREYS = 3
-"""With fewer, they are classes and not a soft edge."""
+_FEWEST_GREYS = 2
+"""A single grey is a class, and not a soft edge."""
 
 
 def colour_code(red: Any, green: Any, blue: Any) -> Any:
