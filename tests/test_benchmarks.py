@@ -36,6 +36,11 @@ RUNS = {
         "| 50 steps (DDIM) | # [#, #] |",
     ),
     "facts": ("levir/pairs", "change # #", "true_mask # #"),
+    "footprints": (
+        "footprints/pardubice --model 1m --tiles 1",
+        "| Buildings of 40 m² or more that are found | # of # |",
+        "| Untouched features reported as changed or gone | # of # |",
+    ),
     "noise_prediction": (
         "levir/pairs --steps 1 --every 1",
         "| noise | 1000 (DDPM) | 1 | # [#, #] | # [#, #] |",

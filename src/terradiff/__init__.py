@@ -15,7 +15,7 @@ from terradiff.errors import (
 from terradiff.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from terradiff.api import compare, load, timeline
+    from terradiff.api import buildings, compare, load, timeline
     from terradiff.api import open as open
     from terradiff.public import Result
 
@@ -29,6 +29,7 @@ __all__ = [
     "SettingsError",
     "TerradiffError",
     "TerradiffWarning",
+    "buildings",
     "compare",
     "load",
     "timeline",

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
@@ -18,7 +19,8 @@ from terradiff.options import Options, PathName
 from terradiff.public import Result
 from terradiff.storage.documents import Document
 from terradiff.survey.estimate import estimate
-from terradiff.survey.run import survey
+from terradiff.survey.footprints.layer import is_layer
+from terradiff.survey.run import require_possible, survey
 from terradiff.survey.windows import first_observed, plan_windows
 
 P = ParamSpec("P")
@@ -29,6 +31,10 @@ class _OfTwoImages(Protocol[P, R_co]):
     def __call__(
         self, before: ImageLike, after: ImageLike, *args: P.args, **options: P.kwargs
     ) -> R_co: ...
+
+
+class _OfOneImage(Protocol[P]):
+    def __call__(self, image: ImageLike, *args: P.args, **options: P.kwargs) -> Result: ...
 
 
 class _OfManyImages(Protocol[P]):
@@ -56,6 +62,10 @@ def _series_keywords_of(model: Callable[P, object]) -> Callable[[Any], _OfManyIm
     return cast("Any", _keywords_of(model))
 
 
+def _image_keywords_of(model: Callable[P, object]) -> Callable[[Any], _OfOneImage[P]]:
+    return cast("Any", _keywords_of(model))
+
+
 class Comparer:
     """A model that stays loaded between comparisons. ``terradiff.load`` makes one."""
 
@@ -67,9 +77,12 @@ class Comparer:
     @_keywords_of(Options)
     def compare(self, before: ImageLike, after: ImageLike, **options: Any) -> Result:
         """As ``terradiff.compare``, with this model and its device."""
-        with self._open([before, after], options) as (scene, chosen):
-            take_edits_in(chosen.out)
-            return Result.written(survey(self._model, scene, chosen), chosen.out, scene)
+        return self.survey([before, after], **options)
+
+    @_image_keywords_of(Options)
+    def buildings(self, image: ImageLike, **options: Any) -> Result:
+        """As ``terradiff.buildings``, with this model and its device."""
+        return self.survey([image], **options)
 
     @_keywords_of(Options)
     def estimate(self, before: ImageLike, after: ImageLike, **options: Any) -> Document:
@@ -81,6 +94,10 @@ class Comparer:
     def timeline(self, images: Sequence[ImageLike], **options: Any) -> Result:
         """As ``terradiff.timeline``, with this model and its device."""
         _require_series(images)
+        return self.survey(images, **options)
+
+    def survey(self, images: Sequence[ImageLike], **options: Any) -> Result:
+        """Whichever of the three suits so many images."""
         with self._open(images, options) as (scene, chosen):
             take_edits_in(chosen.out)
             return Result.written(survey(self._model, scene, chosen), chosen.out, scene)
@@ -90,6 +107,12 @@ class Comparer:
         self, images: Sequence[ImageLike], keywords: dict[str, Any]
     ) -> Iterator[tuple[Scene, Options]]:
         options = Options(model=self._name, device=self._device, **keywords)
+        if is_layer(images[0]):
+            if len(images) != 2 or options.footprints:
+                cause = "is a layer, which can only be compared with one image"
+                raise SettingsError(str(images[0]), cause, "give compare a layer and an image")
+            images, options = images[1:], replace(options, footprints=cast("PathName", images[0]))
+        require_possible(self.card, len(images), options)
         with open_dates(images, self.card.gsd, options) as scene:
             first_observed(scene, plan_windows(scene.grid.shape, self.card))
             yield scene, options
@@ -110,8 +133,9 @@ def chosen_for(images: Sequence[Any], options: dict[str, Any]) -> tuple[Comparer
     """
     model, device = options.pop("model", None), options.pop("device", Options.device)
     if model is None:
-        placement = place(images, None, Options(**options))
-        images = [date.mosaic.source for date in placement.dates]
+        layers = list(filter(is_layer, images[:1]))
+        placement = place(images[len(layers) :], None, Options(**options))
+        images = [*layers, *(date.mosaic.source for date in placement.dates)]
         return load(best_at(placement.grid.gsd), device), images
     return load(model, device), images
 
@@ -125,7 +149,8 @@ def _require_series(images: Sequence[ImageLike]) -> None:
 def compare(before: ImageLike, after: ImageLike, **options: Any) -> Result:
     """Map and describe what changed between two images of one place.
 
-    Each image is a file, a folder of georeferenced tiles, an array or a PIL image. The options
+    Each image is a file, a folder of georeferenced tiles, an array or a PIL image. ``before``
+    may instead be a vector file of building footprints, which is brought up to date. The options
     are those of ``terradiff compare``, and nothing is written unless ``out`` names a folder.
     ``progress`` is called with a task's name, the units done and the units in all.
 
@@ -133,6 +158,13 @@ def compare(before: ImageLike, after: ImageLike, **options: Any) -> Result:
     """
     comparer, images = chosen_for([before, after], options)
     return comparer.compare(*images, **options)
+
+
+@_image_keywords_of(Options)
+def buildings(image: ImageLike, **options: Any) -> Result:
+    """Map the buildings in one image, with `compare`'s options. They are the result's `changes`."""
+    comparer, (opened,) = chosen_for([image], options)
+    return comparer.buildings(opened, **options)
 
 
 @_series_keywords_of(Options)

@@ -230,6 +230,21 @@ class Options:
         show_default="guessed",
     )
 
+    footprints: PathName | None = _option(
+        None, "A layer of buildings, whose ids go onto the changes.", "Footprints", "detection"
+    )
+    footprint_layer: str | None = _option(
+        None, "The footprints' layer, in a file that has several.", "Footprints", "detection"
+    )
+    footprint_id: str | None = _option(
+        None,
+        "The field that identifies each footprint.",
+        "Footprints",
+        "files",
+        metavar="FIELD",
+        show_default="the first that tells all apart",
+    )
+
     workers: int = _option(1, "Processes that share the work, at about 1 GB each.", "Large scenes")
     scheduler: str | None = _option(
         None,

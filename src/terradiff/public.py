@@ -15,12 +15,14 @@ from terradiff.decisions.folder import OUT_OF_DATE, ReviewedFolder, take_edits_i
 from terradiff.decisions.log import Decision, Label
 from terradiff.errors import OutputError, TerradiffWarning
 from terradiff.formats.images import reopen_scene
-from terradiff.formats.writer import GEOPACKAGE, save_result
+from terradiff.formats.writer import save_result
 from terradiff.imagery.scene import Scene
 from terradiff.options import PathName
 from terradiff.render.overview import draw_overview, panel_side
 from terradiff.render.pages import data_uri
 from terradiff.result import result as value
+from terradiff.result.features import Footprint
+from terradiff.result.footprints import updated
 from terradiff.result.summary import summarise
 from terradiff.storage.documents import Document
 
@@ -51,7 +53,9 @@ class Result(value.Result):
         if out is None:
             return cls.of(result)
         folder = ReviewedFolder(Path(out), result)
-        if not folder.store.revision() and not may_be_edited(folder.path / GEOPACKAGE):
+        if not folder.store.revision() and not may_be_edited(
+            folder.path / result.provenance.geopackage
+        ):
             return cls.of(result)
         try:
             folder.follow(scene)
@@ -63,6 +67,11 @@ class Result(value.Result):
     def summary(self) -> Document:
         """The content of ``summary.json``."""
         return summarise(self)
+
+    @cached_property
+    def footprints(self) -> tuple[Footprint, ...]:
+        """The layer that stood for the earlier date, brought up to date, in its own CRS."""
+        return updated(self) if self.old_footprints else ()
 
     def overview(self) -> Image.Image:
         """Before, after and the changes, with the caption: the picture in ``overview.png``."""

@@ -24,9 +24,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"max_content_width": 100},
 )
-_FOR_MAPS = ("demo", "compare", "timeline", "review", "assess", "export", "outcomes", "qgis")
+_FOR_MAPS = ("demo", "compare", "timeline", "buildings")
+_FOR_RESULTS = ("review", "assess", "export", "outcomes", "qgis")
 _FOR_MODELS = ("predict", "evaluate", "score", "audit", "train", "denoise")
-for name in (*_FOR_MAPS, *_FOR_MODELS):
+for name in (*_FOR_MAPS, *_FOR_RESULTS, *_FOR_MODELS):
     module = import_module(f"terradiff.cli.{name}")
     app.command(cls=getattr(module, "Command", SectionedCommand))(getattr(module, name))
 

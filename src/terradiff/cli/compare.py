@@ -21,7 +21,7 @@ from terradiff.options import FLAGS, Options
 @with_options(*FLAGS)
 def compare(
     options: Options,
-    before: Annotated[str, Argument(help="The earlier image: a file, folder, pattern or URL.")],
+    before: Annotated[str, Argument(help="The earlier image, or a layer of building footprints.")],
     after: Annotated[str, Argument(help="The later image: a file, folder, pattern or URL.")],
     dry_run: Annotated[
         bool, Option("--dry-run", help="Print the overlap, grid and expected time; write nothing.")

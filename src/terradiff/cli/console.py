@@ -40,7 +40,11 @@ def print_json(document: object) -> None:
 
 def print_result(result: "Result", out: PathName | None) -> None:
     of_zones, leads = result.summary.get("zone_account"), result.summary.get("unexplained", {})
-    print(*filter(None, [result.caption, result.account, of_zones, leads.get("account")]), sep="\n")
+    caption = None if result.provenance.is_one_image else result.caption
+    of_layer = result.summary.get("footprint_account")
+    print(
+        *filter(None, [caption, result.account, of_layer, of_zones, leads.get("account")]), sep="\n"
+    )
     print(f"Wrote {', '.join(file.name for file in result.files)} in {out}")
 
 

@@ -9,6 +9,7 @@ from terradiff.decisions.state import GONE, ReviewState
 from terradiff.geo.outlines import polygons_in
 from terradiff.parcels.zones import tally_zones
 from terradiff.result.features import Change, CheckedArea, Review, Site, tally_sites
+from terradiff.result.footprints import linked, on_roofs
 from terradiff.result.result import Result
 
 
@@ -26,7 +27,12 @@ def apply_review(result: Result, state: ReviewState) -> Result:
     ]
     standing = [change for change in changes if change.status not in GONE]
     gone = [change for change in changes if change.status in GONE]
-    zones, placed = tally_zones(result.zones, standing, result.classes, result.provenance.units)
+    if result.old_footprints:
+        standing = list(linked(standing, result.old_footprints, on_roofs(result), result))
+    provenance = result.provenance
+    zones, placed = tally_zones(
+        result.zones, standing, result.classes, provenance.units, provenance.is_inventory
+    )
     tallied = tally_sites(_sites(sites, changes, state), placed, result.classes)
     ranked = sorted(tallied, key=lambda site: -(site.built_m2 + site.removed_m2))
     checked = (

@@ -117,10 +117,11 @@ def _label(row: _Row, old: _Row, path: Path) -> tuple[Any, Any]:
 
 def _rows(path: Path, found: Result) -> dict[_Key, _Row]:
     """One for each polygon, in the coordinates of the result."""
+    layer = found.provenance.main_layer
     try:
-        crs, shapes, fields = read_features(literal_path(path), "changes")
+        crs, shapes, fields = read_features(literal_path(path), layer)
     except (DataSourceError, DataLayerError) as error:
-        raise damaged_result(path, "has no readable layer changes") from error
+        raise damaged_result(path, f"has no readable layer {layer}") from error
     grid = found.grid
     if crs and grid.crs and crs != grid.crs and not shapely.is_missing(shapes).all():
         shapes = shapely.transform(shapes, projection(crs, grid.crs, str(path)))
@@ -151,5 +152,5 @@ def _key(outline: Geometry, name: str, earlier: str | None, later: str | None) -
 
 
 def _unknown(path: Path, field: str, value: object, known: list[str]) -> OutputError:
-    cause = f"a feature of its layer changes has the {field} {value}"
+    cause = f"a feature of its layer {path.stem} has the {field} {value}"
     return OutputError(path, cause, f"edit it to one of {', '.join(known)}")

@@ -18,7 +18,7 @@ from terradiff.formats.opening import open_result
 from terradiff.formats.originals import MODEL_MAP, as_written, copy_file, keep_originals
 from terradiff.formats.outcomes import OUTCOMES, with_outcomes
 from terradiff.formats.rasters import mask_name
-from terradiff.formats.writer import CONFIDENCE, GEOPACKAGE, REPORT, SUMMARY, write_result
+from terradiff.formats.writer import CONFIDENCE, GEOPACKAGES, REPORT, SUMMARY, write_result
 from terradiff.imagery.scene import Scene
 from terradiff.options import PathName
 from terradiff.result.result import Result
@@ -37,7 +37,7 @@ class ReviewedFolder:
         self.path, self.found = path, found
         self.store = DecisionStore(path / FILE_NAME, found.provenance.subject)
         self.overlay = Overlay(found)
-        self._layers = path / GEOPACKAGE
+        self._layers = path / found.provenance.geopackage
 
     def history(self) -> History:
         """With any edits from a GIS that are not in the log yet. Nothing is written."""
@@ -97,7 +97,7 @@ class ReviewedFolder:
     def _take_edits(self, ledger: Ledger) -> None:
         with TemporaryDirectory() as scratch:
             # The GIS may go on saving, and each edit must be taken exactly once.
-            snapshot = Path(scratch, GEOPACKAGE)
+            snapshot = Path(scratch, self._layers.name)
             try:
                 with (
                     closing(sqlite3.connect(self._layers)) as source,
@@ -111,16 +111,16 @@ class ReviewedFolder:
             edits = edits_in(self._layers, self.found, state, snapshot)
             if edits:
                 self._keep_originals(ledger)
-                self.store.add(edits, Label(words=f"Edited {GEOPACKAGE} in a GIS"))
+                self.store.add(edits, Label(words=f"Edited {self._layers.name} in a GIS"))
                 copy_file(snapshot, as_written(self._layers))
 
     def _keep_originals(self, ledger: Ledger) -> None:
-        names = GEOPACKAGE, mask_name(self.found.grid), SUMMARY
+        names = self._layers.name, mask_name(self.found.grid), SUMMARY
         keep_originals([self.path / name for name in names], ledger)
 
 
 def take_edits_in(folder: PathName | None) -> None:
     """Before a result is replaced. Of a file whose edits cannot be read, a copy is still kept."""
-    if folder is not None and may_be_edited(Path(folder, GEOPACKAGE)):
+    if folder is not None and any(may_be_edited(Path(folder, name)) for name in GEOPACKAGES):
         with suppress(OutputError):
             ReviewedFolder(Path(folder), open_result(Path(folder))).take_edits()

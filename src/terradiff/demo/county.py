@@ -10,9 +10,10 @@ from affine import Affine
 from rasterio.io import MemoryFile
 
 from terradiff.arrays import Rgb
-from terradiff.demo.drawing import GSD, HOUSES, Rectangle, draw_later, draw_pair
+from terradiff.demo.drawing import BARN, GSD, HOUSES, Rectangle, draw_later, draw_pair
 
 PARCELS, PERMITS, TRUTH = "parcels.geojson", "permits.csv", "truth.geojson"
+FOOTPRINTS = "footprints.geojson"
 FLIGHTS = {"2016.tif": "2016-06-14", "2019.tif": "2019-07-02", "2022.tif": "2022-06-21"}
 
 _CRS, _WEST, _NORTH = "EPSG:32618", 700_000, 4_700_000
@@ -54,6 +55,17 @@ def county_files() -> dict[str, bytes]:
         DISTRICT=["007"] * len(addresses),
     )
     return files | {PARCELS: parcels, PERMITS: _PERMITS.encode(), TRUTH: _geojson(HOUSES)}
+
+
+def footprint_files() -> dict[str, bytes]:
+    """The last flight, and a layer that is 2 m off, lacks three houses and has a shed that went."""
+    drawn = [BARN, *HOUSES[:4], (8, 70, 20, 82)]
+    ids = [f"B{number:03}" for number in range(1, len(drawn) + 1)]
+    layer = _geojson(
+        np.add(drawn, (2, 0, 2, 0)).tolist(), ID=ids, USE=["barn", *["house"] * 4, "shed"]
+    )
+    *_, (name, date) = FLIGHTS.items()
+    return {FOOTPRINTS: layer, name: _geotiff(draw_later(HOUSES), date)}
 
 
 def _geotiff(pixels: Rgb, date: str) -> bytes:

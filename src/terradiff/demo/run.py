@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image
 
 from terradiff.api import compare
-from terradiff.demo.county import FLIGHTS, PARCELS, PERMITS, county_files
+from terradiff.demo.county import FLIGHTS, PARCELS, PERMITS, county_files, footprint_files
 from terradiff.demo.drawing import GSD, draw_pair
 from terradiff.errors import OutputError
 from terradiff.public import Result
@@ -42,6 +42,13 @@ def run_county_demo(out: Path, overwrite: bool) -> Result:
         permit_date="Issued",
         permit_area="Floor area",
     )
+
+
+def run_footprint_demo(out: Path, overwrite: bool) -> Result:
+    files = footprint_files()
+    _save(out, files, overwrite)
+    layer, image = (out / name for name in files)
+    return compare(layer, image, out=out / "result", overwrite=overwrite)
 
 
 def _save(out: Path, files: dict[str, bytes], overwrite: bool) -> None:

@@ -58,7 +58,7 @@ def export(
         cause = "this format is in longitude and latitude, and the images name no CRS"
         raise SettingsError(out, cause, "export a .gpkg or a .csv file")
     # A file that is named after a layer would mislead if it held another.
-    named = out.stem.lower() if out.stem.lower() in (*layers, *_NEEDS) else "changes"
+    named = out.stem.lower() if out.stem.lower() in (*every, *_NEEDS) else next(iter(layers))
     chosen = _layer(every, layer or named, "--layer" if layer else str(out))
     _OF_ONE_LAYER[suffix](out, chosen)
     return f"{count(len(chosen.features), 'row')} of the layer {chosen.name}"

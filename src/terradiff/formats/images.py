@@ -20,6 +20,7 @@ from terradiff.imagery.sources.folders import matches
 from terradiff.imagery.sources.source import ImageLike, Source, open_source
 from terradiff.imagery.sources.urls import as_url
 from terradiff.options import FILE_OPTIONS, FLAGS, Options, flag_name
+from terradiff.result.footprints import on_map
 from terradiff.result.result import Result
 
 _FOLDERS_KEPT = 3
@@ -28,7 +29,7 @@ _FOLDERS_KEPT = 3
 
 def reopen_scene(result: Result) -> Scene:
     """Refuses any image but the one that was compared, wherever it lies."""
-    images = [_open_image(result, name) for name in result.provenance.inputs]
+    images = [_open_image(result, name) for name in result.provenance.images]
     with TemporaryDirectory() as scratch:
         scene = open_dates(images, result.grid.resolution, _options(result, Path(scratch)))
     try:
@@ -37,6 +38,8 @@ def reopen_scene(result: Result) -> Scene:
     except ImageError:
         scene.close()
         raise
+    if result.old_footprints:
+        scene.footprints = shapely.STRtree(scene.grid.to_pixels(list(on_map(result))))
     return scene
 
 
@@ -112,7 +115,7 @@ def _find(result: Result, recorded: str) -> Path | None:
 
 
 def _require_same_images(scene: Scene, result: Result) -> None:
-    for (name, record), found in zip(result.provenance.inputs.items(), scene.sources, strict=True):
+    for (name, record), found in zip(result.provenance.images.items(), scene.sources, strict=True):
         # An array's hash is of its values, which no file's hash can equal.
         comparable = (record.path is None) == (found.path is None)
         if comparable and found.sha256 != record.sha256:

@@ -15,11 +15,11 @@ from terradiff.formats.originals import original
 from terradiff.formats.outcomes import with_outcomes
 from terradiff.formats.rasters import StoredBand, mask_name
 from terradiff.formats.vectors import read_layer
-from terradiff.formats.writer import CONFIDENCE, GEOPACKAGE, SUMMARY, file_names
+from terradiff.formats.writer import CONFIDENCE, SUMMARY, file_names
 from terradiff.geo.environment import use_own_data
 from terradiff.geo.grid import Grid
 from terradiff.imagery.sources.source import ImageLike
-from terradiff.result.features import Change, Road, Site, Zone
+from terradiff.result.features import Change, OldFootprint, Road, Site, Zone
 from terradiff.result.provenance import Provenance
 from terradiff.result.result import Result
 from terradiff.result.summary import FORMAT_VERSION
@@ -46,7 +46,7 @@ def open_result(folder: Path, images: Mapping[str, ImageLike | None] | None = No
     use_own_data()
     folder = folder.absolute()
     summary, grid = _read_summary(folder)
-    layers, kept = original(folder / GEOPACKAGE), summary.kept_fields
+    layers, kept = original(folder / summary.geopackage), summary.kept_fields
     names = file_names(summary, grid, bool(summary.zones), geojson=grid.on_globe, csv=True)
     mask_shape = grid.shape
     if grid.crs is None:
@@ -54,13 +54,18 @@ def open_result(folder: Path, images: Mapping[str, ImageLike | None] | None = No
         mask_shape = height, width
     result = Result(
         caption=summary.caption,
-        changes=read_layer(layers, "changes", Change, grid, kept),
+        changes=read_layer(layers, summary.main_layer, Change, grid, kept),
         sites=tuple(
             replace(site, misdescribed=True) if site.id in summary.misdescribed else site
             for site in read_layer(layers, "sites", Site, grid)
         ),
         zones=read_layer(layers, "zones", Zone, grid, kept) if summary.zones else (),
         roads=read_layer(layers, "roads", Road, grid) if summary.roads else (),
+        old_footprints=read_layer(
+            layers, "old_footprints", OldFootprint, grid, summary.footprint_fields
+        )
+        if summary.footprint_crs_wkt
+        else (),
         observed_fraction=summary.observed_fraction,
         observed_by_period=tuple(
             share

@@ -15,11 +15,25 @@ class _Rule(NamedTuple):
     line: str = "solid"
 
 
+_STATUSES = [
+    _Rule(status.capitalize(), f"status = '{status}'", colour, opacity=90)
+    for status, colour in {
+        "confirmed": "#009E73",
+        "changed": CAPTION_ONLY_COLOUR,
+        "gone": DIRECTION_COLOURS["removed"],
+        "unobserved": "#999999",
+        "added": DIRECTION_COLOURS["built"],
+    }.items()
+]
 _RULES = {
     "changes": [
         _Rule(direction.capitalize(), f"direction = '{direction}'", colour, opacity=150)
         for direction, colour in DIRECTION_COLOURS.items()
     ],
+    "buildings": [_Rule("Building", "", DIRECTION_COLOURS["built"], opacity=150)],
+    "footprints": _STATUSES,
+    "differences": _STATUSES,
+    "old_footprints": [_Rule("As given", "", "#999999", line="dot")],
     "roads": [
         _Rule(f"Road {direction}", f"direction = '{direction}'", colour, opacity=60, line="dash")
         for direction, colour in DIRECTION_COLOURS.items()
@@ -39,6 +53,7 @@ _RULES = {
     **{name: [_Rule(name.capitalize(), "", colour)] for name, colour in MISTAKE_COLOURS.items()},
 }
 _TITLES = {"changes": "id", "rejected": "id", "sites": "caption", "zones": "name"}
+_TITLES |= dict.fromkeys(("footprints", "old_footprints", "differences"), "footprint")
 
 
 def qgis_style(layer: str) -> str:

@@ -19,11 +19,11 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from terradiff.formats.rasters import INCOMPLETE
 from terradiff.formats.styles import qgis_style
 from terradiff.geo.grid import Grid
-from terradiff.geo.layers import literal_path, read_features
+from terradiff.geo.layers import ROW_KEY, literal_path, read_features
 from terradiff.geo.projection import transform_all
 from terradiff.geo.quiet import ignoring_warnings
 from terradiff.render.layers import Layer
-from terradiff.result.features import Feature, Zone
+from terradiff.result.features import Feature, Footprint, Zone
 from terradiff.storage.files import atomic_path, write_bytes
 from terradiff.storage.journal import damaged_result
 
@@ -75,7 +75,11 @@ def write_geopackage(path: Path, layers: Sequence[Layer]) -> None:
         try:
             for layer in layers:
                 # The GDAL inside older long-term releases of QGIS warns about the newest version.
-                _write_layer(draft, layer, driver="GPKG", dataset_options={"VERSION": "1.2"})
+                version = {"VERSION": "1.2"}
+                key = {"FID": ROW_KEY} if issubclass(layer.record, Footprint) else {}
+                _write_layer(
+                    draft, layer, driver="GPKG", dataset_options=version, layer_options=key
+                )
             _write_styles(draft, [layer.name for layer in layers])
             _verify(draft, layers)
         except (DataSourceError, DataLayerError, sqlite3.Error) as error:
@@ -120,6 +124,9 @@ def _write_layer(
     grid = layer.result.grid
     arrays = {name: column.array() for name, column in layer.columns().items()}
     geometries = transform_all([each.geometry for each in layer.features], grid.to_gis)
+    is_multi = issubclass(layer.record, Zone) or any(
+        each.geom_type != "Polygon" for each in geometries
+    )
     with ignoring_warnings(message="'crs' was not provided"):
         pyogrio.raw.write(
             target,
@@ -128,8 +135,8 @@ def _write_layer(
             [renamed.get(name, name) for name in arrays],
             field_mask=list(map(np.ma.getmaskarray, arrays.values())),
             layer=layer.name,
-            geometry_type="MultiPolygon" if issubclass(layer.record, Zone) else "Polygon",
-            promote_to_multi=issubclass(layer.record, Zone),
+            geometry_type="MultiPolygon" if is_multi else "Polygon",
+            promote_to_multi=is_multi,
             crs=grid.wkt,
             **options,
         )

@@ -25,7 +25,9 @@ from terradiff.result.result import Result
 from terradiff.result.summary import summarise
 from terradiff.storage.files import write_bytes, write_json
 
-CONFIDENCE, GEOPACKAGE, OVERVIEW = "confidence.tif", "changes.gpkg", "overview.png"
+CONFIDENCE, OVERVIEW = "confidence.tif", "overview.png"
+GEOPACKAGES = "changes.gpkg", "buildings.gpkg"
+"""A result has one of these."""
 REPORT, SUMMARY = "report.html", "summary.json"
 UNEXPLAINED, REMOVED = "unexplained.csv", "removed.csv"
 
@@ -40,12 +42,21 @@ def file_names(
             "GeoJSON is in longitude and latitude, and the images name no CRS",
             "leave it out and use changes.gpkg or --csv, or give the images a CRS",
         )
-    layers = ["changes", "sites", *(["zones"] if has_zones else [])]
+    layers = [provenance.main_layer, "sites", *(["zones"] if has_zones else [])]
     layers += ["roads"] if provenance.maps_roads else []
+    layers += ["footprints"] if provenance.footprint_crs_wkt else []
     formats = [*(["geojson"] if geojson else []), *(["csv"] if csv else [])]
     tables = [f"{layer}.{suffix}" for suffix in formats for layer in layers]
     tables += [UNEXPLAINED, REMOVED] if provenance.permits else []
-    return rasters.mask_name(grid), CONFIDENCE, GEOPACKAGE, *tables, OVERVIEW, REPORT, SUMMARY
+    return (
+        rasters.mask_name(grid),
+        CONFIDENCE,
+        provenance.geopackage,
+        *tables,
+        OVERVIEW,
+        REPORT,
+        SUMMARY,
+    )
 
 
 def write_result(
@@ -60,7 +71,7 @@ def write_result(
         writers: dict[str, Callable[[Path], None]] = {
             rasters.mask_name(result.grid): lambda path: rasters.write_mask(path, result),
             CONFIDENCE: lambda path: rasters.write_confidence(path, result),
-            GEOPACKAGE: lambda path: vectors.write_geopackage(path, list(layers.values())),
+            ".gpkg": lambda path: vectors.write_geopackage(path, list(layers.values())),
             ".geojson": lambda path: vectors.write_geojson(path, layers[path.stem]),
             ".csv": lambda path: write_csv(path, tables[path.stem]),
             OVERVIEW: lambda path: write_bytes(path, overview.result()),

@@ -4,7 +4,7 @@ import re
 import tarfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -26,8 +26,12 @@ from terradiff.notices import Notice
 from terradiff.tabular.tables import Headings, Table, cell_text, read_table, table_in
 from terradiff.tabular.text import encoding_of, read_bytes, suffix_of
 
+ROW_KEY = "terradiff_row"
+"""The primary key of a layer that is written with the user's own, which may then have gaps."""
+
 _SUFFIXES = (".shp", ".gpkg", ".geojson", ".kml", ".gdb", ".fgb", ".gml", ".tab")
 _ARCHIVES = {"vsizip": (".zip", ".kmz", ".shz"), "vsitar": (".tar", ".tar.gz", ".tgz")}
+_PICTURES = (".tif", ".tiff", ".jp2", ".j2k", ".img", ".png", ".jpg", ".jpeg", ".webp", ".zip")
 _JSON_SUFFIXES = (".json", ".geojson")
 _HAS_MORE = re.compile(rb'"exceededTransferLimit"\s*:\s*true')
 _UNDECLARED = "ISO-8859-1"
@@ -64,9 +68,12 @@ def read_features(dataset: str, layer: str | int, **options: Any) -> Features:
 
 
 def read_noting(
-    dataset: str, layer: str | int, encoding: str | None, **options: Any
+    dataset: str, layer: str | int, encoding: str | None, keyed: bool = False, **options: Any
 ) -> tuple[Features, list[Notice]]:
-    """A layer, and a notice if the encoding of its text had to be guessed."""
+    """A layer, and a notice if the encoding of its text had to be guessed.
+
+    If ``keyed``, the features' own ids are a field too, where the file stores them.
+    """
     read = partial(pyogrio.raw.read, dataset, layer=layer, force_2d=True, return_fids=True)
     meta, ids, wkb, columns = read(**options)
     fields = dict(zip(map(str, meta["fields"]), columns, strict=True))
@@ -77,6 +84,11 @@ def read_noting(
             _, own_ids, _, (exact,) = read(columns=[name], read_geometry=False, where=filled)
             by_id = dict(zip(own_ids.tolist(), exact.tolist(), strict=True))
             fields[name] = np.array([by_id.get(each) for each in ids.tolist()], object)
+    if keyed:
+        key = pyogrio.read_info(dataset, layer=layer)["fid_column"]
+        has_ids = dataset.lower().endswith(_JSON_SUFFIXES) and (ids != np.arange(len(ids))).any()
+        if has_ids or key not in ("", ROW_KEY):
+            fields = {key or "id": ids} | fields
     notices: list[Notice] = []
     if meta["encoding"] == _UNDECLARED:
         fields, notices = _recoded(fields, Path(dataset), encoding)
@@ -139,6 +151,16 @@ def list_layers(path: Path, tables: bool = False) -> list[FileLayer]:
         else layer
         for member, layer in found
     ]
+
+
+def may_be_vectors(path: Path) -> bool:
+    """By names alone. A folder or an archive of images often has an index of them as a layer."""
+    with suppress(OSError, zipfile.BadZipFile, tarfile.TarError):
+        is_many = path.suffix.lower() != ".gdb" and (path.is_dir() or _archive_system(path))
+        names = _members(path) if is_many else [path.name] * path.exists()
+        suffixes = {Path(part).suffix.lower() for name in names for part in Path(name).parts}
+        return bool(suffixes & {*_SUFFIXES, *_JSON_SUFFIXES}) and suffixes.isdisjoint(_PICTURES)
+    return False
 
 
 def literal_path(path: Path) -> str:

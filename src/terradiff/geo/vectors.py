@@ -41,6 +41,9 @@ class Polygons:
     """None for an empty file, and for several folders of a KML file."""
     crs_assumed: bool = False
     notices: Sequence[Notice] = ()
+    as_given: Sequence[shapely.Geometry] = ()
+    own_crs: CRS | None = None
+    """The geometries as the file has them, and their CRS."""
 
     def sha256(self) -> str:
         """Of the features: a shapefile is many files, and a GIS rewrites what it opens."""
@@ -57,6 +60,7 @@ def read_polygons(
     layer_flag: str | None = None,
     lines: bool = False,
     encoding: str | None = None,
+    keyed: bool = False,
 ) -> Polygons:
     """Read the polygon layer of a vector file, or of a folder or an archive that holds one.
 
@@ -70,7 +74,7 @@ def read_polygons(
             "cannot be placed on images that have no georeference",
             "leave it out, or give the images world files",
         )
-    own_crs, polygons = _read(path, layer, layer_flag, 1 if lines else 2, encoding)
+    own_crs, polygons = _read(path, layer, layer_flag, 1 if lines else 2, encoding, keyed)
     crs_assumed = own_crs is None
     if own_crs is None:
         points = shapely.get_coordinates(polygons.geometries)
@@ -93,7 +97,13 @@ def read_polygons(
             "check the CRS that it names (GeoJSON means degrees), or cut it down to the scene",
         )
     valid = shapely.make_valid(geometries, method="structure", keep_collapsed=False)
-    return replace(polygons, geometries=valid, crs_assumed=crs_assumed)
+    return replace(
+        polygons,
+        geometries=valid,
+        crs_assumed=crs_assumed,
+        as_given=list(polygons.geometries),
+        own_crs=own_crs,
+    )
 
 
 class Region:
@@ -121,7 +131,12 @@ class Region:
 
 
 def _read(
-    path: Path, name: str | None, flag: str | None, dimensions: int, encoding: str | None
+    path: Path,
+    name: str | None,
+    flag: str | None,
+    dimensions: int,
+    encoding: str | None,
+    keyed: bool,
 ) -> tuple[CRS | None, Polygons]:
     with reading_vectors(path):
         # GDAL knows a CSV file's .prj and .csvt, but finds outlines only under the heading WKT.
@@ -129,7 +144,7 @@ def _read(
         layers = list_layers(path) if suffix == ".csv" or suffix not in TABLE_SUFFIXES else []
         if not layers and suffix in TABLE_SUFFIXES:
             return None, _from_table(path, dimensions, encoding)
-        return _joined(_choose(path, layers, name, flag, dimensions), dimensions, encoding)
+        return _joined(_choose(path, layers, name, flag, dimensions), dimensions, encoding, keyed)
 
 
 def _from_table(path: Path, dimensions: int, encoding: str | None) -> Polygons:
@@ -171,11 +186,11 @@ def _choose(
 
 
 def _joined(
-    layers: list[FileLayer], dimensions: int, encoding: str | None
+    layers: list[FileLayer], dimensions: int, encoding: str | None, keyed: bool
 ) -> tuple[CRS | None, Polygons]:
     if not layers:
         return None, Polygons(np.empty(0, object), {})
-    contents = [read_noting(layer.dataset, layer.index, encoding) for layer in layers]
+    contents = [read_noting(layer.dataset, layer.index, encoding, keyed) for layer in layers]
     systems, shapes, tables = zip(*(features for features, _ in contents), strict=True)
     geometries = np.concatenate(shapes)
     # A KML placemark often holds a point for its label beside its polygon.

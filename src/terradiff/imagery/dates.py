@@ -10,8 +10,12 @@ from terradiff.tabular.dates import AmbiguousDatesError, find_dates, read_dates
 
 def dates_of(scene: Scene, options: Options) -> list[str | None]:
     """The user's word, or else the tags'. Dates that are out of order are refused."""
-    given = [""] * len(scene.sources) if options.dates is None else list(map(str, options.dates))
-    dates = [date or source.date for date, source in zip(given, scene.sources, strict=True)]
+    tags = [None] * scene.is_one_image + [source.date for source in scene.sources]
+    given = list(map(str, () if options.dates is None else options.dates))
+    if len(given) > len(tags):
+        raise SettingsError("--dates", "are too many", "give one for each image or layer")
+    given = [""] * (len(tags) - len(given)) + given
+    dates = [date or tag for date, tag in zip(given, tags, strict=True)]
     known = list(filter(None, dates))
     try:
         spans = read_dates(known, options.permit_date_order)

@@ -34,6 +34,7 @@ def notices_of(scene: Scene, dates: Sequence[object] | None = None) -> list[Noti
     doubts = (
         doubt if step is scene else about(step, doubt)
         for step in scene.steps
+        if not step.is_one_image
         for doubt in _doubts(step, is_dated)
     )
     return [*doubts, *scene.notices]

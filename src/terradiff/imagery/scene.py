@@ -4,17 +4,21 @@ import math
 import random
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import shapely
 from affine import Affine
+from PIL import Image, ImageDraw
 
-from terradiff.arrays import Labels, PairWindow
+from terradiff.arrays import Labels, PairWindow, Rgb
 from terradiff.errors import ImageError, SettingsError
 from terradiff.geo.box import Box
+from terradiff.geo.projection import transform_all
 from terradiff.geo.vectors import Region
 from terradiff.imagery.pixels.mosaic import Mosaic
 from terradiff.imagery.pixels.reading import readings_of
@@ -32,6 +36,7 @@ _CACHED_BLOCKS = 128
 _HELD_BLOCKS = 256
 """A pair of no more is kept whole, so its sites and its preview need no second reading."""
 _SAMPLED_BLOCKS = 64
+_OUTLINE_COLOUR = "#F0E442"
 _PREVIEW_SIDE = 1024
 """Smaller previews are made from one of this size, as each costs a pass over both inputs."""
 
@@ -48,7 +53,11 @@ class Scene:
         self._options = options
         self._aoi = None if options.aoi is None else Region(Path(options.aoi), self.grid)
         self._ignore = None if options.ignore is None else Region(Path(options.ignore), self.grid)
-        self._registration = None if options.align else Registration("off")
+        self.is_one_image = len(self.sources) == 1
+        self.footprints = shapely.STRtree([])
+        """With one image: the outlines, in the grid's pixels, that stand for the earlier date."""
+        is_aligned = options.align and not self.is_one_image
+        self._registration = None if is_aligned else Registration("off")
         self._measuring = threading.Lock()
         blocks = math.prod(-(-side // BLOCK) for side in self.grid.shape)
         self._is_held = may_hold and blocks <= _HELD_BLOCKS
@@ -189,12 +198,25 @@ class Scene:
             observed &= ~self._ignore.covers(to_grid, shape)
         if not observed.any():
             return _unobserved(shape)
-        before, seen_before = self._placement.before.render(self.correction() @ to_grid, shape)
         after, seen_after = self._placement.after.render(to_grid, shape)
+        if self.is_one_image:
+            before, seen_before = self._outlined(after, to_grid), seen_after
+        else:
+            before, seen_before = self._placement.before.render(self.correction() @ to_grid, shape)
         observed &= seen_before & seen_after
         if not observed.all():
             before[~observed] = after[~observed] = 0
         return PairWindow(before, after, observed)
+
+    def _outlined(self, rgb: Rgb, to_grid: Affine) -> Rgb:
+        picture = Image.fromarray(rgb)
+        ground = shapely.box(*(to_grid @ (0, 0)), *(to_grid @ picture.size))
+        near = self.footprints.geometries[self.footprints.query(ground)]
+        rings = list(shapely.get_rings(shapely.get_parts(near)))
+        for ring in transform_all(rings, ~to_grid):
+            points = shapely.get_coordinates(ring).ravel().tolist()
+            ImageDraw.Draw(picture).line(points, _OUTLINE_COLOUR, 1 if to_grid.a > 1 else 2)
+        return np.array(picture)
 
 
 def open_scene(
@@ -215,6 +237,11 @@ def place(
     images: Sequence[ImageLike | Source], resolution: float | None, options: Options
 ) -> Placement:
     """Open each date's headers, and choose the grid."""
+    if len(images) == 1:
+        source = open_source(images[0], "the image")
+        twice = place([source, source], resolution, replace(options, dates=None))
+        twice.before.mosaic.close()
+        return replace(twice, dates=[twice.after])
     if options.dates is not None and len(options.dates) != len(images):
         cause = f"{len(options.dates)} dates were given for {len(images)} images"
         raise SettingsError("--dates", cause, "give one for each image")

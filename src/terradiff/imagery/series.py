@@ -3,13 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import shapely
 from affine import Affine
 
 from terradiff.arrays import Flags, Labels, PairWindow, Rgb, Shape
+from terradiff.errors import ImageError
 from terradiff.geo.box import Box
+from terradiff.geo.grid import Grid
+from terradiff.geo.vectors import Polygons, read_polygons
 from terradiff.imagery.placing.placement import Placement
 from terradiff.imagery.placing.registration import Registration
 from terradiff.imagery.placing.warped import WarpedMosaic
@@ -146,8 +151,26 @@ def about(step: Scene, notice: Notice) -> Notice:
     return replace(notice, finding=f"{names}: {notice.finding}")
 
 
+def read_footprints(options: Options, grid: Grid) -> Polygons | None:
+    if options.footprints is None:
+        return None
+    path, name = Path(options.footprints), options.footprint_layer
+    layer = read_polygons(
+        path, grid.crs, name, "--footprint-layer", encoding=options.encoding, keyed=True
+    )
+    if not shapely.intersects(layer.geometries, grid.to_map([grid.box.outline])[0]).any():
+        remedy = "check its CRS, or map the image with terradiff buildings"
+        raise ImageError(path, "has no footprint on the imagery", remedy)
+    return layer
+
+
 def open_dates(images: Sequence[ImageLike | Source], resolution: float, options: Options) -> Scene:
-    """A scene of two images, or a `Series` of more."""
+    """A scene of one image or of two, or a `Series` of more."""
+    if len(images) == 1:
+        scene = Scene(place(images, resolution, options), options, may_hold=True)
+        if layer := read_footprints(options, scene.grid):
+            scene.footprints = shapely.STRtree(scene.grid.to_pixels(list(layer.geometries)))
+        return scene
     if len(images) == 2:
         return open_scene(images[0], images[1], resolution, options)
     return Series(place(images, resolution, options), options)

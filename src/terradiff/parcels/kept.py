@@ -1,7 +1,7 @@
 """The fields of the zones' file that ``--zone-keep`` carries to every output."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -24,12 +24,18 @@ def kept_columns(
     """By the name that each has in the outputs: its own, or ``zone_…`` if that one is taken."""
     names = filter(None, map(str.strip, wanted.split(",") if isinstance(wanted, str) else wanted))
     fields = dict.fromkeys(field_named(name, columns, path, "--zone-keep") for name in names)
-    # A GeoPackage does not tell upper from lower case.
-    taken, kept = {*_OF_FORMATS, *Change.columns(), *Zone.columns()}, {}
+    return kept_as(fields, columns, {*_OF_FORMATS, *Change.columns(), *Zone.columns()}, "zone_")
+
+
+def kept_as(
+    fields: Iterable[str], columns: Columns, taken: set[str], prefix: str
+) -> dict[str, list[KeptValue]]:
+    """A name that is ``taken`` gets the prefix. A GeoPackage ignores the case of names."""
+    kept = {}
     for field in fields:
         name = field
         while name.casefold() in taken:
-            name = f"zone_{name}"
+            name = prefix + name
         taken.add(name.casefold())
         values = columns[field]
         if values.dtype == np.float32:  # Widened in binary, 0.1 would be 0.10000000149.

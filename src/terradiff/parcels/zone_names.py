@@ -50,7 +50,18 @@ def name_field(polygons: Polygons, path: Path, asked: str | None) -> str | None:
     return next((field for field in likely if _tells_apart(polygons.attributes[field])), None)
 
 
-def zone_names(polygons: Polygons, field: str | None) -> list[str]:
+def id_field(polygons: Polygons) -> str | None:
+    """The first field that tells all the features apart. A file's row numbers come last."""
+    fields = sorted(polygons.attributes.items(), key=lambda each: each[0].casefold() == "fid")
+    unique = (
+        field
+        for field, values in fields
+        if _tells_apart(values) and len(set(map(_text, values)) - {""}) == len(values)
+    )
+    return next(unique, None)
+
+
+def zone_names(polygons: Polygons, field: str | None, noun: str = "Zone ") -> list[str]:
     """A name for each polygon. One with no value in ``field`` is named by its place in the file."""
     columns = (
         [map(_text, polygons.attributes[each]) for each in _parts(field, polygons)] if field else []
@@ -58,7 +69,7 @@ def zone_names(polygons: Polygons, field: str | None) -> list[str]:
     names = (
         map(joined_key, zip(*columns, strict=True)) if field else [""] * len(polygons.geometries)
     )
-    return [name or f"Zone {number}" for number, name in enumerate(names, start=1)]
+    return [name or f"{noun}{number}" for number, name in enumerate(names, start=1)]
 
 
 def joined_key(parts: Iterable[str]) -> str:

@@ -86,7 +86,11 @@ def _areas_within(shapes: NDArray[np.object_], grounds: NDArray[np.object_]) -> 
 
 
 def tally_zones(
-    zones: Sequence[Zone], changes: Sequence[Change], classes: Sequence[str], units: str = "m"
+    zones: Sequence[Zone],
+    changes: Sequence[Change],
+    classes: Sequence[str],
+    units: str = "m",
+    is_inventory: bool = False,
 ) -> tuple[tuple[Zone, ...], tuple[Change, ...]]:
     """The zones with their totals, and the changes with their zones and those zones' fields."""
     if not zones:
@@ -99,7 +103,10 @@ def tally_zones(
         home = zones[next(iter(shares))] if shares else None
         name, kept = (home.name, home.kept) if home else (None, nowhere)
         placed.append(replace(change, zone=name, kept=kept))
-    tallied = (_tallied(zone, members.get(at, ()), classes, units) for at, zone in enumerate(zones))
+    tallied = (
+        _tallied(zone, members.get(at, ()), classes, units, is_inventory)
+        for at, zone in enumerate(zones)
+    )
     return tuple(tallied), tuple(placed)
 
 
@@ -121,7 +128,9 @@ def zones_by_period(
     ]
 
 
-def _tallied(zone: Zone, shares: Sequence[Share], classes: Sequence[str], units: str) -> Zone:
+def _tallied(
+    zone: Zone, shares: Sequence[Share], classes: Sequence[str], units: str, is_inventory: bool
+) -> Zone:
     own = [share.part for share in shares if share.counts]
     others = [share.part for share in shares if not share.counts]
     sums = totals(counted(own + others, classes)) if shares else _NO_CHANGE
@@ -129,7 +138,7 @@ def _tallied(zone: Zone, shares: Sequence[Share], classes: Sequence[str], units:
     unexplained, reason = judge(zone, sums["built_m2"], numbers["built"])
     return replace(
         zone,
-        account=zone_account(own, others, zone.observed_fraction, classes, units),
+        account=zone_account(own, others, zone.observed_fraction, classes, units, is_inventory),
         **sums | {direction: numbers[direction] for direction in DIRECTIONS},
         unexplained_m2=unexplained,
         reason=reason,

@@ -38,8 +38,19 @@ def files_of(provenance: Provenance) -> list[str]:
     return [PureWindowsPath(path.partition("?")[0]).name for path in (*images, *others) if path]
 
 
+def panel_names(provenance: Provenance) -> tuple[str, str, str]:
+    """For the earlier date, the later one, and what was found."""
+    if provenance.is_inventory:
+        return "Image", "Image", "Buildings"
+    return (
+        ("Layer", "Image", "Changes") if provenance.is_one_image else ("Before", "After", "Changes")
+    )
+
+
 def period_of(provenance: Provenance) -> str:
     first, *_, last = (source.date for source in provenance.inputs.values())
+    if provenance.is_inventory:
+        return last or "Date unknown"
     if not (first or last):
         return "Dates unknown"
     return f"{first or 'An unknown date'} to {last or 'an unknown date'}"

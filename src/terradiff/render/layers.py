@@ -1,6 +1,7 @@
 """A result as tables of features, which every format and the field sheets share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from typing import Any, NamedTuple, get_args, get_type_hints
 
@@ -11,7 +12,18 @@ from terradiff.geo.grid import Grid
 from terradiff.geo.projection import LONLAT, projection
 from terradiff.parcels.zones import zones_by_period
 from terradiff.result import leads
-from terradiff.result.features import Change, CheckedArea, Feature, Road, Site, Zone, ZonePeriod
+from terradiff.result.features import (
+    Change,
+    CheckedArea,
+    Feature,
+    Footprint,
+    OldFootprint,
+    Road,
+    Site,
+    Zone,
+    ZonePeriod,
+)
+from terradiff.result.footprints import differences, layer_grid, updated
 from terradiff.result.result import Result
 
 _DTYPES: dict[object, Any] = {
@@ -53,8 +65,13 @@ class Layer(NamedTuple):
             values = [getattr(each, attribute) for each in self.features]
             if name in usual or any(each is not None for each in values):
                 columns[name] = Column(kind, values)
-        for name in self.result.kept_fields if issubclass(self.record, Change | Zone) else ():
-            known = (type(v) for zone in self.result.zones if (v := zone.kept[name]) is not None)
+        owners: Sequence[Feature] = (
+            self.result.zones if issubclass(self.record, Change | Zone) else ()
+        )
+        if issubclass(self.record, Footprint):
+            owners = [*self.features, *self.result.old_footprints]
+        for name in owners[0].kept if owners else ():
+            known = (type(v) for owner in owners if (v := owner.kept.get(name)) is not None)
             values = [each.kept.get(name) for each in self.features]
             columns[name] = Column(next(known, str), values)
         return columns
@@ -62,11 +79,15 @@ class Layer(NamedTuple):
 
 def layers_of(result: Result) -> list[Layer]:
     layers = [
-        Layer("changes", Change, result.changes, result),
+        Layer(result.provenance.main_layer, Change, result.changes, result),
         Layer("sites", Site, result.sites, result),
     ]
     if result.provenance.maps_roads:
         layers.append(Layer("roads", Road, result.roads, result))
+    if result.old_footprints:
+        own = replace(result, grid=layer_grid(result))
+        layers.append(Layer("footprints", Footprint, updated(result), own))
+        layers.append(Layer("old_footprints", OldFootprint, result.old_footprints, own))
     if result.review:
         layers.append(Layer("rejected", Change, result.review.rejected, result))
         layers.append(Layer("checked", CheckedArea, result.review.checked, result))
@@ -81,10 +102,14 @@ def layers_of(result: Result) -> list[Layer]:
 
 
 def lists_of(result: Result) -> list[Layer]:
-    """The selections of its zones that someone acts on."""
+    """The selections of its zones and footprints that someone acts on."""
     choosers = {"unexplained": leads.unexplained} if result.provenance.permits else {}
     choosers |= {"removed": leads.removed, "unobserved": leads.unobserved} if result.zones else {}
-    return [Layer(name, Zone, choose(result.zones), result) for name, choose in choosers.items()]
+    lists = [Layer(name, Zone, choose(result.zones), result) for name, choose in choosers.items()]
+    if result.old_footprints:
+        own = replace(result, grid=layer_grid(result))
+        lists.append(Layer("differences", Footprint, differences(updated(result)), own))
+    return lists
 
 
 def points_in(shapes: Sequence[shapely.Geometry], grid: Grid) -> dict[str, list[float]]:

@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw
 from terradiff.arrays import PairWindow
 from terradiff.language.phrases import format_length, headline
 from terradiff.render.fonts import font
+from terradiff.render.heading import panel_names
 from terradiff.render.palette import CAPTION_ONLY_COLOUR, DIRECTION_COLOURS
 from terradiff.render.pictures import Painter, Panels, draw_stencil, hatching, round_length
 from terradiff.result.account import coverage_sentences
@@ -31,7 +32,9 @@ def draw_overview(result: Result, preview: PairWindow) -> Image.Image:
         page.paragraph("The caption is of the site outlined in white.", SMALL, FAINT)
         site = result.grid.to_pixels([result.sites[0].geometry])
         panels.changes.paste("white", mask=draw_stencil(site, whole, panels.changes.size[::-1], 0))
-    page.panels(panels, _titles(result), stacked=side > PANEL)
+    page.panels(
+        panels, _titles(result), stacked=side > PANEL, skipped=result.provenance.is_inventory
+    )
     page.scale_bar(width * result.grid.resolution / panels.after.width, result.provenance.units)
     page.legend(_legend(result))
     page.paragraph(result.account, BODY, INK)
@@ -46,12 +49,15 @@ def panel_side(shape: tuple[int, int]) -> int:
 
 
 def _titles(result: Result) -> list[str]:
-    dates = {side.capitalize(): result.provenance.inputs[side].date for side in ("before", "after")}
-    return [*(f"{side} · {date}" if date else side for side, date in dates.items()), "Changes"]
+    dates = *(result.provenance.inputs[side].date for side in ("before", "after")), None
+    pairs = zip(panel_names(result.provenance), dates, strict=True)
+    return [f"{name} · {date}" if date else name for name, date in pairs]
 
 
 def _legend(result: Result) -> dict[str, Image.Image]:
     colours = {name.capitalize(): colour for name, colour in DIRECTION_COLOURS.items()}
+    if result.provenance.is_inventory:
+        colours = {"Building": DIRECTION_COLOURS["built"]}
     if any(site.evidence == "caption" for site in result.sites):
         colours["Described only"] = CAPTION_ONLY_COLOUR
     swatches = {name: Image.new("RGB", (SMALL, SMALL), colour) for name, colour in colours.items()}
@@ -74,13 +80,14 @@ class _Page:
             self._y += round(LEADING * size)
         self._y += GAP // 2
 
-    def panels(self, panels: Panels, titles: list[str], stacked: bool) -> None:
+    def panels(self, panels: Panels, titles: list[str], stacked: bool, skipped: int) -> None:
         label = round(LEADING * BODY)
-        for index, (panel, title) in enumerate(zip(panels, titles, strict=True)):
+        shown = list(zip(panels, titles, strict=True))[skipped:]
+        for index, (panel, title) in enumerate(shown):
             x = MARGIN if stacked else MARGIN + index * (PANEL + GAP)
             self._text(x, title, BODY, FAINT)
             self._image.paste(panel, (x, self._y + label))
-            if stacked or index == len(panels) - 1:
+            if stacked or index == len(shown) - 1:
                 self._y += label + panel.height + GAP
 
     def scale_bar(self, metres_per_pixel: float, units: str) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from terradiff.imagery.scene import Scene
 from terradiff.notices import Notice, weighty
-from terradiff.render.heading import files_of, period_of, place_of, title_of
+from terradiff.render.heading import files_of, panel_names, period_of, place_of, title_of
 from terradiff.render.pages import data_uri, render_page
 from terradiff.render.palette import CAPTION_ONLY_COLOUR, DIRECTION_COLOURS
 from terradiff.render.pictures import Painter, round_length, scene_of
@@ -74,7 +74,8 @@ def write_report(path: Path, result: Result, scene: Scene) -> None:
             if each.weight == "warning" and not _heads_leads(each, result)
         ],
         summary=summarise(result),
-        title=title_of(provenance),
+        title=title_of(provenance) or ("Buildings" if provenance.is_inventory else "Change report"),
+        panels=panel_names(provenance),
         place=place_of(provenance),
         period=period_of(provenance),
         map=data_uri(whole.changes),

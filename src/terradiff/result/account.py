@@ -51,9 +51,12 @@ def zone_account(
     observed: float,
     classes: Sequence[str],
     units: str,
+    is_inventory: bool = False,
 ) -> str:
     """``parts`` are the zone's shares of changes that are counted in other zones."""
     coverage = coverage_sentences(observed)
+    if is_inventory and observed:
+        return " ".join([inventory_sentence(changes, units), *coverage])
     if not (changes or parts):
         if coverage and observed:
             return f"{coverage[0]} No change was seen in the rest."
@@ -66,6 +69,13 @@ def zone_account(
             shared = "as part of a change that is counted in another zone"
             sentences.append(f"{format_area(area, units)} was {direction} {shared}.")
     return " ".join(sentences + coverage)
+
+
+def inventory_sentence(buildings: Sequence[Change], units: str) -> str:
+    area = format_area(sum(each.area_m2 for each in buildings), units)
+    verb = "covers" if len(buildings) == 1 else "cover"
+    sentence = f"{count(len(buildings), 'building')} {verb} {area}."
+    return sentence if buildings else "No buildings were found."
 
 
 def nothing_mapped(classes: Sequence[str]) -> str:

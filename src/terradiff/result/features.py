@@ -27,6 +27,8 @@ EVIDENCE: tuple[Evidence, ...] = get_args(Evidence)
 Status = Literal["unreviewed", "accepted", "rejected", "drawn", "kept", "replaced"]
 """``kept`` was accepted in an earlier run; ``replaced`` lies under a drawn or a kept outline."""
 
+FootprintStatus = Literal["confirmed", "changed", "gone", "unobserved", "added"]
+
 Reason = Literal["no_permit", "other_permit", "larger_than_permit"]
 
 KeptValue = str | int | float | date | None
@@ -94,6 +96,8 @@ class Change(Feature):
     """The chance that most of it truly changed, if the model is calibrated."""
     site: int
     zone: str | None = None
+    footprint: str | None = optional("footprints")
+    """The id of the user's footprint that it is of. Empty for a new building."""
     last_before: str | None = optional("timeline")
     first_after: str | None = optional("timeline")
     """The two dates between which it happened."""
@@ -190,6 +194,24 @@ class ZonePeriod(Zone):
 
     last_before: str | None
     first_after: str | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Footprint(Feature):
+    """A building of the user's layer, in that layer's own CRS. Its fields are ``kept``."""
+
+    footprint: str | None = None
+    """Its id. Empty if it was added."""
+    status: FootprintStatus = "unobserved"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class OldFootprint(Footprint):
+    """One as it was given, with the status that it has while no change is of it."""
+
+    shift_x: float = 0.0
+    shift_y: float = 0.0
+    """From it to its roof, in the result's CRS."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

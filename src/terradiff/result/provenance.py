@@ -93,6 +93,28 @@ class Provenance(_Record):
     fingerprints: dict[str, str] = {}
     """For each input and for the model: a hash of all that can alter its answer."""
     permits: PermitRecord | None = None
+    is_one_image: bool = False
+    """If so, the input ``before`` is a layer of footprints, or nothing."""
+    footprint_crs_wkt: str | None = None
+    footprint_fields: list[str] = []
+    """Of that layer."""
+
+    @property
+    def is_inventory(self) -> bool:
+        """Whether its changes are simply the buildings of one image."""
+        return self.is_one_image and self.footprint_crs_wkt is None
+
+    @property
+    def main_layer(self) -> str:
+        return "buildings" if self.is_inventory else "changes"
+
+    @property
+    def geopackage(self) -> str:
+        return f"{self.main_layer}.gpkg"
+
+    @property
+    def images(self) -> dict[str, InputRecord]:
+        return {"after": self.inputs["after"]} if self.is_one_image else self.inputs
 
     @property
     def subject(self) -> str:

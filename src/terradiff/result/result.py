@@ -17,12 +17,13 @@ from terradiff.result.account import (
     coverage_sentences,
     detail_sentences,
     disagreement_sentences,
+    inventory_sentence,
     road_sentences,
     unmapped_sentences,
 )
 from terradiff.result.assessment import Assessment
 from terradiff.result.band import PROBABILITIES, Band
-from terradiff.result.features import Change, Review, Road, Site, Zone, counted
+from terradiff.result.features import Change, OldFootprint, Review, Road, Site, Zone, counted
 from terradiff.result.periods import Period, period_sentences
 from terradiff.result.provenance import Provenance
 
@@ -44,6 +45,8 @@ class Result:
     mask_band: Band
     confidence_band: Band
     roads: tuple[Road, ...] = ()
+    old_footprints: tuple[OldFootprint, ...] = ()
+    """The layer that stood for the earlier date."""
     review: Review | None = None
     assessment: Assessment | None = None
     """How right the map is, once ``terradiff assess`` has found that out."""
@@ -73,6 +76,7 @@ class Result:
         """Which groups of `optional` columns its layers have."""
         has = {
             "review": self.review,
+            "footprints": self.provenance.settings.get("footprints"),
             "permits": self.provenance.permits,
             "timeline": self.provenance.is_timeline,
         }
@@ -89,7 +93,11 @@ class Result:
         doubts = (each.finding for each in self.provenance.notices if each.weight == "doubt")
         units = self.provenance.units
         sentences = [
-            *change_sentences(self.changes, self.classes, self.grid, units),
+            *(
+                [inventory_sentence(self.changes, units)]
+                if self.provenance.is_inventory
+                else change_sentences(self.changes, self.classes, self.grid, units)
+            ),
             *period_sentences(counted(self.changes, self.classes), self.period_coverage, units),
             *road_sentences(self.roads, units),
             *unmapped_sentences(self.sites),

@@ -16,6 +16,7 @@ from terradiff.result.features import (
     counted,
     totals,
 )
+from terradiff.result.footprints import footprint_sentence, status_counts
 from terradiff.result.leads import permit_summary, zone_sentences
 from terradiff.result.periods import by_period
 from terradiff.result.result import Result
@@ -48,10 +49,16 @@ def summarise(result: Result) -> Document:
             if result.zones
             else {}
         ),
+        **(_of_footprints(result) if result.old_footprints else {}),
         "kept_fields": list(result.kept_fields),
         **({"unexplained": permit_summary(result.zones, provenance, permits)} if permits else {}),
         **({"review": review_progress(result.changes, result.review)} if result.review else {}),
     }
+
+
+def _of_footprints(result: Result) -> Document:
+    numbers = status_counts(result)
+    return {"footprints": numbers, "footprint_account": footprint_sentence(numbers)}
 
 
 def _by_weight(notices: Sequence[Notice]) -> Document:

@@ -11,7 +11,6 @@ from terradiff.errors import OutputError, SettingsError, TerradiffError, Terradi
 from terradiff.formats.export import SUFFIXES, export
 from terradiff.formats.opening import open_result
 from terradiff.formats.outcomes import read_visits, record_visits
-from terradiff.formats.writer import GEOPACKAGE
 from terradiff.language.phrases import count
 from terradiff.result.result import Result
 from terradiff.review.session import Moved
@@ -64,7 +63,7 @@ def _check_request(out: Path, layer: str | None, sheets: str | None, overwrite: 
 
 
 def _spare_sources(out: Path, folder: Path, result: Result) -> None:
-    for source in (folder / GEOPACKAGE, *result.provenance.option_files):
+    for source in (folder / result.provenance.geopackage, *result.provenance.option_files):
         if out.exists() and source.exists() and out.samefile(source):
             raise OutputError(out, "is what this export is made from", "choose another name")
 

@@ -32,6 +32,8 @@ def changes_of(
         outlines = keep_apart(squared, outlines, grid.box.outline)
     outlines = grid.to_map(outlines)
     with_kind = building_labels(card.classes) if "building" in card.cover else []
+    if scanner.scene.is_one_image and not scanner.options.footprints:
+        with_kind = []
     return tuple(
         Change(
             id=_identify(card.classes[segment.label - 1], segment, grid),

@@ -35,7 +35,7 @@ class Detector:
                 # The two differ where only one of the periods observes the ground.
                 if before is None or not np.array_equal(pixels, befores):
                     before = self.model.encode(befores)
-                after = self.model.encode(afters)
+                after = before if afters[0] is befores[0] else self.model.encode(afters)
                 self._latest[boxes] = afters, after
                 origins = [(box.row, box.col) for box in boxes]
                 detections = self.model.compare(before, after, self.sampling, origins)

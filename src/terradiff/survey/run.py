@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
-from terradiff.errors import ImageError
+from terradiff.errors import ImageError, SettingsError
 from terradiff.formats.assessment import read_assessment
 from terradiff.formats.folder import OutputFolder, open_output
 from terradiff.formats.outcomes import with_outcomes
@@ -14,18 +14,21 @@ from terradiff.formats.writer import file_names, write_result
 from terradiff.imagery.dates import dates_of
 from terradiff.imagery.doubts import notices_of
 from terradiff.imagery.scene import Scene
+from terradiff.inference.card import ModelCard
 from terradiff.inference.model import Model
+from terradiff.language.claims import building_labels
 from terradiff.notices import Notice, warn_of
-from terradiff.options import Options
+from terradiff.options import Options, flag_name
 from terradiff.parcels.permits import Permits
 from terradiff.parcels.zones import tally_zones, with_observed, zones_of
 from terradiff.render.overview import panel_side
-from terradiff.result.account import map_caption
+from terradiff.result.account import inventory_sentence, map_caption
 from terradiff.result.band import PackedBand
-from terradiff.result.features import tally_sites
+from terradiff.result.features import Change, tally_sites
 from terradiff.result.provenance import GridRecord, InputRecord, ModelRecord, Provenance
 from terradiff.result.result import Result
 from terradiff.survey.changes import assemble_mask, changes_of
+from terradiff.survey.footprints.layer import footprints_of, with_footprints
 from terradiff.survey.objects.stitch import stitch
 from terradiff.survey.roads import require_roads, take_roads
 from terradiff.survey.scan import Scan, Scanner, sampling_of
@@ -56,6 +59,13 @@ def survey(model: Model, scene: Scene, options: Options) -> Result:
     hashes = {name: each.sha256() for name, each in polygons.items()}
     zones, permits = zones_of(polygons.pop("zones", None), options, grid, dates)
     provenance = _provenance(model, scene, options, dates, hashes, notices, permits)
+    layer = polygons.get("footprints")
+    footprints = footprints_of(layer, options) if layer else []
+    if layer and layer.own_crs and scene.is_one_image:
+        wkt, fields = layer.own_crs.to_wkt(version="WKT2"), list(footprints[0].kept)
+        provenance = provenance.model_copy(
+            update={"footprint_crs_wkt": wkt, "footprint_fields": fields}
+        )
     progress("Checking the images", 1, 1)
     warn_of(provenance.notices)
 
@@ -76,11 +86,16 @@ def survey(model: Model, scene: Scene, options: Options) -> Result:
             for period, own in enumerate(scans)
         ]
         result = join_periods(periods, scans)
+        if layer:
+            sightings = (each for scan in scans[0] for each in scan.sightings)
+            result = with_footprints(result, layer, footprints, sightings)
         _require_unchanged(scene, folder)
 
         zones = with_observed(zones, result.mask_band, grid)
-        tallied, changes = tally_zones(zones, result.changes, result.classes, options.units)
-        images = zip(provenance.inputs, scene.sources, strict=True)
+        tallied, changes = tally_zones(
+            zones, result.changes, result.classes, options.units, provenance.is_inventory
+        )
+        images = zip(provenance.images, scene.sources, strict=True)
         result = replace(
             result,
             changes=changes,
@@ -93,6 +108,21 @@ def survey(model: Model, scene: Scene, options: Options) -> Result:
         result = with_outcomes(result, folder.path)
         result = replace(result, assessment=read_assessment(folder.path, result))
         return replace(result, files=write_result(result, scene, folder, progress))
+
+
+def require_possible(card: ModelCard, images: int, options: Options) -> None:
+    """Refuse what cannot be done with so many images."""
+    for name in ("footprint_id", "footprint_layer"):
+        if getattr(options, name) and not options.footprints:
+            raise SettingsError(flag_name(name), "has no use without footprints", "leave it out")
+    if images > 1:
+        return
+    if "building" not in card.cover or not building_labels(card.classes):
+        raise SettingsError("--model", f"{card.name} cannot map one image", "leave it out")
+    if options.roads:
+        raise SettingsError("--roads", "needs two images", "leave it out")
+    if options.permits and not options.footprints:
+        raise SettingsError("--permits", "one image cannot show what is new", "use compare")
 
 
 def _interpret(
@@ -114,11 +144,17 @@ def _interpret(
 
     # A scene of one tile was described as it was scanned.
     known = scans[0].caption
-    if card.words:
+    if scanner.describes:
         captions = caption_groups(workers, groups, segments, period, known, progress)
         quiet = card.no_change_caption if known is None else known.text
     else:
-        captions, quiet = describe_from_map(groups, changes, classes), map_caption((), classes)
+
+        def words(own: Sequence[Change]) -> str:
+            if provenance.is_inventory:
+                return inventory_sentence(own, options.units).lower().removesuffix(".")
+            return map_caption(own, classes)
+
+        captions, quiet = describe_from_map(groups, changes, words), words(())
     sites = tally_sites(sites_of(groups, captions, grid), changes, classes)
 
     observed = sum(scan.observed for scan in scans) / (grid.height * grid.width)
@@ -154,7 +190,14 @@ def _provenance(
     }
     for name, sha256 in (hashes | ({"permits": permits.sha256} if permits else {})).items():
         settings[name] = {"path": str(Path(getattr(options, name)).absolute()), "sha256": sha256}
+    inputs: list[tuple[str | None, str]] = [
+        (None if each.path is None else str(each.path), each.sha256) for each in scene.sources
+    ]
+    if scene.is_one_image:
+        layer = settings["footprints"] or {"path": None, "sha256": ""}
+        inputs.insert(0, (layer["path"], layer["sha256"]))
     return Provenance(
+        is_one_image=scene.is_one_image,
         alignment=scene.alignment,
         notices=[
             *(permits.notices if permits else []),
@@ -164,12 +207,8 @@ def _provenance(
         permits=permits.record if permits else None,
         terradiff_version=__version__,
         inputs={
-            name: InputRecord(
-                path=None if source.path is None else str(source.path),
-                sha256=source.sha256,
-                date=date,
-            )
-            for name, source, date in zip(names, scene.sources, dates, strict=True)
+            name: InputRecord(path=path, sha256=sha256, date=date)
+            for name, (path, sha256), date in zip(names, inputs, dates, strict=True)
         },
         model=ModelRecord(
             name=card.name, sha256=model.sha256, classes=list(card.classes), terms=card.terms
@@ -177,7 +216,7 @@ def _provenance(
         settings=settings,
         grid=GridRecord.of(grid),
         crs_wkt=grid.wkt,
-        fingerprints=dict(zip(names, scene.fingerprints(), strict=True))
+        fingerprints=dict(zip(names[scene.is_one_image :], scene.fingerprints(), strict=True))
         | {"model": model.fingerprint},
     )
 
@@ -195,7 +234,10 @@ def _with_unseen_ground(
     fill = {notice for period in scans for scan in period for notice in scan.notices}
     first = sum(scan.hidden[0] for scan in scans[0])
     later = (sum(scan.hidden[1] for scan in period) for period in scans)
-    notices = [*sorted(fill, key=str), *hidden_notices(scene, [first, *later])]
+    notices = [
+        *sorted(fill, key=str),
+        *hidden_notices(scene, [first, *later][scene.is_one_image :]),
+    ]
     warn_of(notices)
     return provenance.model_copy(update={"notices": [*provenance.notices, *notices]})
 

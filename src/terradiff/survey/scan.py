@@ -19,6 +19,7 @@ from terradiff.options import Options
 from terradiff.result.band import NOT_OBSERVED, Bytes, Packed, blank, pack
 from terradiff.survey.agreement import Subject, agreeing_caption
 from terradiff.survey.detector import Detector
+from terradiff.survey.footprints.differing import LEAST_SURE, Sighting, against_layer
 from terradiff.survey.objects.planes import CHANGE, planes_of, road_changes
 from terradiff.survey.objects.segments import Segment, areas_of, find_segments
 from terradiff.survey.objects.splitting import Splitter
@@ -63,6 +64,7 @@ class Scan:
     """The pixels on which each of the two dates shows no ground."""
     notices: tuple[Notice, ...] = ()
     """On the fill that had been met by then."""
+    sightings: tuple[Sighting, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,11 @@ class Scanner:
     @property
     def splitter(self) -> Splitter:
         return Splitter(self.scene.grid, self.options.min_area)
+
+    @property
+    def describes(self) -> bool:
+        """Whether captions come from the decoder, which needs two images, or from the map."""
+        return bool(self.model.card.words) and not self.scene.is_one_image
 
     def scan(self, windows: Sequence[Window]) -> tuple[tuple[Scan, ...], ...]:
         """For each window, its scan in each period."""
@@ -95,12 +102,15 @@ class Scanner:
 
     def confidences(self, segments: Sequence[Segment]) -> Doubles:
         means, pixels = [each.probability for each in segments], [each.pixels for each in segments]
+        if self.scene.is_one_image:  # The calibration is of changes between two images.
+            return np.round(means, 3)
         return self.model.card.calibration.confidences(means, pixels).round(3)
 
     def are_mapped(self, segments: Sequence[Segment]) -> Flags:
         """Which whole objects are large enough, and likely enough to be real."""
         is_large = np.array(areas_of(segments, self.scene.grid)) >= self.options.min_area
-        return is_large & (self.confidences(segments) >= self.model.card.least_confidence)
+        least = LEAST_SURE if self.scene.is_one_image else self.model.card.least_confidence
+        return is_large & (self.confidences(segments) >= least)
 
     def squared(self, segments: Sequence[Segment]) -> list[Segment]:
         """With a squared outline for each whole building that lacks one, if those are wanted."""
@@ -123,9 +133,12 @@ class Scanner:
             for sight in sights.values():
                 sight.hide_plain_cloud(period)
         parts = {window: trim(window, each.observed, card.tile) for window, each in sights.items()}
-        found = detector(
-            {part.frame: sights[whole].within(part.frame) for whole, part in parts.items() if part}
-        )
+        pairs = {
+            part.frame: sights[whole].within(part.frame) for whole, part in parts.items() if part
+        }
+        if period.is_one_image:
+            pairs = {box: pair._replace(before=pair.after) for box, pair in pairs.items()}
+        found = detector(pairs)
         scans = []
         for window, sight in sights.items():
             scan, inner = unobserved(window.core), window.core.within(window.frame).slices
@@ -134,7 +147,12 @@ class Scanner:
                 if masks and "hidden" in card.cover and own.cover is not None:
                     sight.hide_as_mapped(part.frame, own.cover, card.gsd)
                 observed = sight.observed[part.frame.within(window.frame).slices]
-                scan = self._scan(window.core, part, own, observed)
+                sightings: tuple[Sighting, ...] = ()
+                if period.is_one_image:
+                    pair = pairs[part.frame]._replace(observed=observed)
+                    label = building_labels(card.classes)[0]
+                    own, sightings = against_layer(own, pair, part, period, self.options, label)
+                scan = replace(self._scan(window.core, part, own, observed), sightings=sightings)
             before, after = sight.hidden[:, *inner].sum(axis=(1, 2)).tolist()
             gaps = pack(sight.gaps[inner]) if sight.gaps[inner].any() else None
             notices = tuple(self.scene.fill_notices())
@@ -156,7 +174,7 @@ class Scanner:
                 differing[inner] * observed, own[:, *inner], core, self.splitter
             )
         caption = None
-        if card.words and max(self.scene.grid.shape) <= card.tile:
+        if self.describes and max(self.scene.grid.shape) <= card.tile:
             mapped = list(compress(segments, self.are_mapped(segments)))
             caption = agreeing_caption(self.model, found, Subject(core, mapped))
 

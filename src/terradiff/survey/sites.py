@@ -1,6 +1,6 @@
 """Grouping nearby objects into sites, and describing each from the tile around it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -13,7 +13,6 @@ from terradiff.geo.box import Box
 from terradiff.geo.grid import Grid
 from terradiff.inference.results import Caption
 from terradiff.progress import Progress
-from terradiff.result.account import map_caption
 from terradiff.result.features import SITE_MARGIN_M, Change, Site, by_site
 from terradiff.sequences import batched
 from terradiff.survey.agreement import Subject
@@ -78,14 +77,11 @@ def caption_groups(
 
 
 def describe_from_map(
-    groups: Sequence[Group], changes: Sequence[Change], classes: Sequence[str]
+    groups: Sequence[Group], changes: Sequence[Change], words: Callable[[Sequence[Change]], str]
 ) -> list[Caption]:
-    """A caption for each group, from a model that has no decoder. It is no further evidence."""
+    """A caption for each group, where no decoder gives one. It is no further evidence."""
     members = by_site(changes)
-    return [
-        Caption(map_caption(members[rank], classes), changed=False)
-        for rank in range(1, len(groups) + 1)
-    ]
+    return [Caption(words(members[rank]), changed=False) for rank in range(1, len(groups) + 1)]
 
 
 def sites_of(groups: Sequence[Group], captions: Sequence[Caption], grid: Grid) -> list[Site]:

@@ -7,6 +7,7 @@ import shapely
 
 from terradiff.geo.grid import Grid
 from terradiff.geo.vectors import Polygons, read_polygons
+from terradiff.imagery.series import read_footprints
 from terradiff.notices import Notice, Weight
 from terradiff.options import Options
 from terradiff.parcels.zone_names import name_field
@@ -14,7 +15,7 @@ from terradiff.result.leads import page_notices
 
 
 def read_vector_files(options: Options, grid: Grid) -> tuple[dict[str, Polygons], list[Notice]]:
-    """The polygons of ``aoi``, ``ignore`` and ``zones``, as far as those are given."""
+    """The polygons of ``aoi``, ``ignore``, ``zones`` and ``footprints``, where given."""
     files, notices = {}, list[Notice]()
     for name in ("aoi", "ignore", "zones"):
         if given := getattr(options, name):
@@ -22,6 +23,9 @@ def read_vector_files(options: Options, grid: Grid) -> tuple[dict[str, Polygons]
             layer, flag = (options.zone_layer, "--zone-layer") if name == "zones" else (None, None)
             files[name] = read_polygons(path, grid.crs, layer, flag, encoding=options.encoding)
             notices += _notices(name, path, files[name], options, grid)
+    if footprints := read_footprints(options, grid):
+        files["footprints"], path = footprints, Path(options.footprints or "")
+        notices += [*_notices("footprints", path, footprints, options, grid), *footprints.notices]
     return files, notices
 
 

@@ -16,7 +16,7 @@ from terradiff.geo.grid import Grid
 from terradiff.geo.outlines import polygons_in
 from terradiff.language.phrases import count
 from terradiff.notices import weighty
-from terradiff.render.heading import title_of
+from terradiff.render.heading import panel_names, title_of
 from terradiff.render.layers import layers_of, lists_of
 from terradiff.render.palette import CAPTION_ONLY_COLOUR, CONFIDENCE_RAMP, DIRECTION_COLOURS
 from terradiff.render.sheets import has_sheets
@@ -58,6 +58,7 @@ def describe_result(session: Session, steps: Sequence[float]) -> Document:
         "units": result.provenance.units,
         "exports": _exports(result),
         "hasRoads": bool(result.roads),
+        "panels": panel_names(result.provenance),
         "dateNames": session.dates,
         "changes": [_change(change, session.dates) for change in result.changes],
         "sites": _sites(result.sites, result, session.dates),

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from terradiff.decisions.folder import OUT_OF_DATE
 from terradiff.errors import OutputError, TerradiffError, TerradiffWarning
 from terradiff.formats.originals import original
-from terradiff.formats.writer import GEOPACKAGE, SUMMARY
+from terradiff.formats.writer import SUMMARY
 from terradiff.review.session import Moved, Session
 from terradiff.review.web.documents import describe_result
 from terradiff.review.web.tiles import Tiles
@@ -59,7 +59,8 @@ class Watcher:
 
     def look_for_edits(self) -> None:
         """Take in what a GIS has saved. While the files are being written, that is seen to."""
-        stamps = [stamp_of(self.folder / f"{GEOPACKAGE}{end}") for end in ("", "-wal")]
+        name = self._open_result.session.result.provenance.geopackage
+        stamps = [stamp_of(self.folder / f"{name}{end}") for end in ("", "-wal")]
         if stamps != self._layers_seen and self.writing.acquire(blocking=False):
             try:
                 self._layers_seen = stamps

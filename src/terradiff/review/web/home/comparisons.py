@@ -18,7 +18,7 @@ from terradiff.decisions.folder import ReviewedFolder
 from terradiff.decisions.log import FILE_NAME
 from terradiff.formats.opening import open_result
 from terradiff.formats.originals import original
-from terradiff.formats.writer import GEOPACKAGE, SUMMARY
+from terradiff.formats.writer import GEOPACKAGES, SUMMARY
 from terradiff.render.heading import period_of, place_of, title_of
 from terradiff.result.features import counted
 from terradiff.result.summary import review_progress, tallies
@@ -73,7 +73,7 @@ class Comparisons:
         return {
             folder: datetime.fromtimestamp(stamp[1] / 1e9)
             for folder, stamp in stamps.items()
-            if stamp and stamp_of(folder / GEOPACKAGE)
+            if stamp and any(stamp_of(folder / name) for name in GEOPACKAGES)
         }
 
     def _folder(self, key: str) -> Path:
@@ -100,7 +100,7 @@ class Comparisons:
     def _show_entry(self, request: Request) -> Response:
         folder = self._folder(request.path_params["key"])
         return JSONResponse(
-            _entry(folder, *(stamp_of(folder / n) for n in (SUMMARY, GEOPACKAGE, FILE_NAME)))
+            _entry(folder, *(stamp_of(folder / n) for n in (SUMMARY, *GEOPACKAGES, FILE_NAME)))
         )
 
     async def _edit(self, request: Request) -> Response:

@@ -31,19 +31,23 @@ from terradiff.storage.files import unwritable, write_text
 from terradiff.storage.folders import unused_path
 
 _SECONDS_TO_STOP = 5
-_OTHER_FILES = ("zones", "permits")
+_OTHER_FILES = ("zones", "permits", "footprints")
 _UNFINISHED = ".terradiff-unfinished.json"
 
 
 class _Form(BaseModel):
     """The options that a page may set. A file is an upload's id, and a model one on offer."""
 
-    before: str
+    before: str | None = None
+    """Without it, the one image's buildings are mapped, or compared with the footprints."""
     between: list[str] = Field([], max_length=MOST_IMAGES - 2)
     """The other images of a timeline."""
     after: str
     zones: str | None = None
     permits: str | None = None
+    footprints: str | None = None
+    footprint_layer: Text | None = None
+    footprint_id: Text | None = None
     model: str | None = None
     gsd: float | None = None
     dates: list[Text] | None = None
@@ -152,7 +156,9 @@ class Starter:
 
     async def _read_form(self, request: Request) -> _Form:
         form = _Form.model_validate_json(await json_bytes(request))
-        if form.dates and len(form.dates) != len(form.between) + 2:
+        if form.between and form.before is None:
+            raise HTTPException(400, "Choose the earliest image.")
+        if form.dates and len(form.dates) != len(form.between) + 1 + (form.before is not None):
             raise HTTPException(400, "Give a date for each image, or for none.")
         if form.model is not None and form.model not in self._models:
             raise HTTPException(400, f"Choose one of the models {', '.join(self._models)}.")
@@ -227,13 +233,8 @@ class Starter:
             for role, (file, name) in kept.files.items()
         }
         (images, keywords), comparer = _arguments(kept.form, copies), self._comparer(kept.form)
-        run = (
-            partial(comparer.timeline, images)
-            if kept.form.between
-            else partial(comparer.compare, *images)
-        )
         with named(copies.values()):
-            run(**keywords, out=folder, progress=self._report)
+            comparer.survey(images, **keywords, out=folder, progress=self._report)
         (folder / _UNFINISHED).unlink()
         return folder
 
@@ -254,7 +255,8 @@ def _upload_ids(form: _Form) -> dict[str, str]:
     """By role, with the images first and in order."""
     between = {f"between-{number}": each for number, each in enumerate(form.between, 1)}
     others = form.model_dump(include=set(_OTHER_FILES), exclude_none=True)
-    return {"before": form.before, **between, "after": form.after, **others}
+    first = {} if form.before is None else {"before": form.before}
+    return {**first, **between, "after": form.after, **others}
 
 
 def _arguments(form: _Form, uploads: dict[str, Upload]) -> tuple[list[Path], dict[str, Any]]:

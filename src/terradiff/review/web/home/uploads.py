@@ -91,6 +91,7 @@ class _Role(NamedTuple):
 
 _ROLES = dict.fromkeys(("before", "between", "after"), _Role(vet_image, _describe_image)) | {
     "zones": _Role(vet_parcels, _describe_parcels),
+    "footprints": _Role(vet_parcels, _describe_parcels),
     "permits": _Role(vet_permits, _describe_permits),
 }
 

@@ -187,7 +187,7 @@ def not_parcels(path: Path) -> ImageError:
     return ImageError(
         path,
         "is not a whole GeoPackage, a GeoJSON file or a zip of one shapefile",
-        "save the parcels as one of those; zip a .shp with its .shx, .dbf and .prj",
+        "save the layer as one of those; zip a .shp with its .shx, .dbf and .prj",
     )
 
 

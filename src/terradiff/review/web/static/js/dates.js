@@ -32,13 +32,13 @@ export class Dates {
 
   #show() {
     const { filter, change, group } = this.#selection;
-    const { dates, dateNames } = this.#result;
+    const { dates, dateNames, panels } = this.#result;
     const chosen = filter.period === null ? null : [filter.period, filter.period + 1];
     this.span = chosen ?? change?.span ?? group?.span ?? [0, dates.length - 1];
     const isTimeline = dates.length > 2;
     const [before, after] = this.span.map((index) => (isTimeline ? dateNames : dates)[index]);
-    byId("before-label").textContent = before ? `Before · ${before}` : "Before";
-    byId("after-label").textContent = after ? `After · ${after}` : "After";
+    byId("before-label").textContent = before ? `${panels[0]} · ${before}` : panels[0];
+    byId("after-label").textContent = after ? `${panels[1]} · ${after}` : panels[1];
     if (isTimeline) this.#map.showDates(this.span);
   }
 }

@@ -9,6 +9,7 @@ import { Well } from "./well.js";
 export class Form {
   #zones;
   #permits;
+  #footprints;
   #fields = byId("form").elements;
 
   constructor({ mostBytes, models }) {
@@ -21,9 +22,11 @@ export class Form {
       return well;
     };
     this.images = new Images(makeWell, () => this.#update());
-    [this.#zones, this.#permits] = ["zones", "permits"].map((role) => makeWell(byId(role), role));
+    const others = ["zones", "permits", "footprints"].map((role) => makeWell(byId(role), role));
+    [this.#zones, this.#permits, this.#footprints] = others;
     offer(this.#fields.model, models);
     this.#fields.zone_layer.addEventListener("change", () => this.#askAboutFields());
+    this.#fields.footprint_layer.addEventListener("change", () => this.#askAboutIds());
     this.#fields.permit_date.addEventListener("change", () => this.#update());
     byId("which").addEventListener("change", () => byId("every-row").setCustomValidity(""));
     this.#acceptDrops();
@@ -31,7 +34,7 @@ export class Form {
   }
 
   get #wells() {
-    return [...this.images.wells, this.#zones, this.#permits];
+    return [...this.images.wells, this.#zones, this.#permits, this.#footprints];
   }
 
   /** The request for the comparison, or null if the form must first be put right. */
@@ -41,15 +44,16 @@ export class Form {
     const answers = new FormData(byId("form"));
     byId("every-row").setCustomValidity(answers.has("permit_where") ? "" : "Tick the permits that count, or this box.");
     if (!byId("form").reportValidity()) return null;
-    const { dates, wells } = this.images;
-    const ids = wells.map(({ upload }) => upload.id);
+    const { dates, used } = this.images;
+    const ids = used.map(({ upload }) => upload.id);
     return {
       ...Object.fromEntries([...answers].filter(([, value]) => value)),
-      before: ids[0],
+      before: ids.length > 1 ? ids[0] : null,
       between: ids.slice(1, -1),
       after: ids.at(-1),
       zones: this.#zones.upload?.id,
       permits: this.#permits.upload?.id,
+      footprints: this.#footprints.upload?.id,
       dates: dates.some(Boolean) ? dates : null,
       permit_where: answers.has("permit_where") ? answers.getAll("permit_where") : null,
       zone_keep: answers.has("zone_keep") ? answers.getAll("zone_keep") : null,
@@ -62,7 +66,7 @@ export class Form {
   }
 
   #update(arrived) {
-    const [images, zones, permits] = [this.images.wells, this.#zones, this.#permits];
+    const [images, zones, permits] = [this.images.used, this.#zones, this.#permits];
     for (const well of this.#wells) well.show();
     this.images.show();
     const needsDates =
@@ -70,16 +74,23 @@ export class Form {
     for (const { date } of images) date.required = needsDates;
     byId("scale").disabled = !images.some((well) => well.upload?.georeferenced === false);
     if (permits.upload?.id && !zones.upload) zones.input.setCustomValidity("Permits need parcels.");
-    if (arrived?.layers && arrived === zones.upload) this.#askAboutLayers();
+    if (arrived?.layers && arrived === zones.upload) {
+      offerLayers(this.#fields.zone_layer, arrived);
+      this.#askAboutFields();
+    }
+    if (arrived?.layers && arrived === this.#footprints.upload) {
+      offerLayers(this.#fields.footprint_layer, arrived);
+      this.#askAboutIds();
+    }
+    const isInventory = images.length === 1 && !this.#footprints.upload;
+    byId("compare").textContent = isInventory ? "Map the buildings" : "Compare";
     if (arrived?.columns && arrived === permits.upload) this.#askAboutPermits(arrived);
     this.#fields.permit_date_order.disabled = !this.#fields.permit_date.value;
   }
 
-  #askAboutLayers() {
-    const [names, select] = [Object.keys(this.#zones.upload.layers), this.#fields.zone_layer];
-    offer(select, names, names.length > 1 && "Choose one");
-    select.disabled = names.length < 2;
-    this.#askAboutFields();
+  #askAboutIds() {
+    const fields = this.#footprints.upload.layers[this.#fields.footprint_layer.value] ?? [];
+    offer(this.#fields.footprint_id, fields, "The first that tells all apart");
   }
 
   #askAboutFields() {
@@ -116,7 +127,7 @@ export class Form {
     showTrouble([]);
     if (well && files.length === 1) return well.take(files[0]);
     if (well && !well.date) return showTrouble(["Drop one file here. Zip a shapefile first."]);
-    const empty = () => this.images.wells.filter(({ upload }) => !upload || upload.error);
+    const empty = () => this.images.used.filter(({ upload }) => !upload || upload.error);
     const isFresh = empty().length === this.images.wells.length;
     while (isFresh && empty().length < files.length) this.images.add();
     if (files.length > empty().length)
@@ -168,6 +179,12 @@ function tickBox(name, value, text, ticked) {
   const label = element("label", text, { className: "tick" });
   label.prepend(element("input", "", { type: "checkbox", name, value, checked: ticked.includes(value) }));
   return label;
+}
+
+function offerLayers(select, { layers }) {
+  const names = Object.keys(layers);
+  offer(select, names, names.length > 1 && "Choose one");
+  select.disabled = names.length < 2;
 }
 
 /** Fill a list, and keep its choice if that is still among the names. */

@@ -18,11 +18,20 @@ export class Images {
     this.#onChange = onChange;
     for (const id of ["before", "after"]) this.wells.push(this.#watched(byId(id)));
     byId("swap").addEventListener("click", () => this.swap());
+    byId("one-image").addEventListener("change", () => {
+      if (!this.wells.at(-1).upload && this.wells[0].upload) this.swap();
+      else onChange();
+    });
     byId("add-date").addEventListener("click", () => this.add().input.focus());
   }
 
+  /** The wells that are on show. */
+  get used() {
+    return byId("one-image").checked ? this.wells.slice(-1) : this.wells;
+  }
+
   get dates() {
-    return this.wells.map(({ date }) => date.value.trim());
+    return this.used.map(({ date }) => date.value.trim());
   }
 
   /** A place for one more image before the last, which makes a timeline. */
@@ -51,7 +60,9 @@ export class Images {
   }
 
   show() {
-    for (const { upload, typed, input, date } of this.wells) {
+    for (const well of this.wells) {
+      const { upload, typed, input, date } = well;
+      input.disabled = date.disabled = !this.used.includes(well);
       if (!upload) input.setCustomValidity("Choose an image.");
       date.value = typed ?? upload?.date ?? "";
     }

@@ -1,0 +1,1 @@
+"""One image, against a layer of footprints or against nothing."""
