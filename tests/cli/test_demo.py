@@ -39,3 +39,10 @@ def test_the_drawn_county_has_two_houses_with_no_permit(cli, tmp_path):
     leads = [zone["ADDRESS"] for zone in summary["zones"] if zone["unexplained_m2"]]
     assert leads == ["5 Sample Lane", "8 Sample Lane"]
     assert (tmp_path / "2019.tif").exists()
+
+
+def test_the_drawn_layer_lacks_three_houses_and_has_a_shed_that_went(cli, tmp_path):
+    summary = json.loads(cli("demo", "--footprints", "--out", tmp_path, "--json").stdout)
+    assert (summary["footprints"]["added"], summary["footprints"]["gone"]) == (3, 1)
+    mapped = cli("buildings", tmp_path / "2022.tif", "--out", tmp_path / "all", "--date", "2022")
+    assert mapped.stdout.startswith("8 buildings cover")

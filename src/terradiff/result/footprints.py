@@ -67,7 +67,7 @@ def updated(result: Result) -> tuple[Footprint, ...]:
     old, grid, own_grid = result.old_footprints, result.grid, layer_grid(result)
     outlines, joint = on_roofs(result), _joint(grid)
     removed = shapely.STRtree([c.geometry for c in result.changes if c.direction == "removed"])
-    parts, added = defaultdict(list), []
+    parts, added = defaultdict[int, list[Geometry]](list), list[Geometry]()
     for change, at in zip(result.changes, _owners(result.changes, outlines, grid), strict=True):
         if change.direction == "built":
             (added if at is None else parts[at]).append(change.geometry)

@@ -27,6 +27,7 @@ from terradiff.result.band import PackedBand
 from terradiff.result.features import Change, tally_sites
 from terradiff.result.provenance import GridRecord, InputRecord, ModelRecord, Provenance
 from terradiff.result.result import Result
+from terradiff.storage.documents import Document
 from terradiff.survey.changes import assemble_mask, changes_of
 from terradiff.survey.footprints.layer import footprints_of, with_footprints
 from terradiff.survey.objects.stitch import stitch
@@ -183,7 +184,7 @@ def _provenance(
     """Hashes the images and measures their offset. The rest is about the options' files."""
     card, grid = model.card, scene.grid
     names = "before", *(f"date {number}" for number in range(2, len(scene.sources))), "after"
-    settings = options.settings() | {
+    settings: Document = options.settings() | {
         "gsd": float(f"{grid.gsd:.6g}"),
         "gsd_assumed": False,
         "steps": int(model.steps_of(sampling_of(options))),

@@ -15,8 +15,8 @@ from terradiff.options import Options
 from terradiff.survey.footprints.registering import shifts_onto, stencil
 from terradiff.survey.windows import Window
 
-ROOF, OPEN = 0.5, 0.1
-"""The probabilities of a building above which there is a roof, and below which surely none."""
+SURE, ROOF, OPEN = 0.9, 0.5, 0.1
+"""The probabilities of a building at which there surely is a roof, likely is, and surely is not."""
 
 LEAST_SURE = 0.7
 """The mean probability from which an object is mapped."""
@@ -27,12 +27,12 @@ STANDING_SHARE, GONE_SHARE = 0.3, 0.8
 LEAST_PART_M = 5
 """A narrower difference along a wall is eaves, lean, or a loosely drawn outline."""
 
-LEAST_PIXELS = 30
-"""Of the image's own. A smaller building may stand there and not show."""
+LEAST_M2, LEAST_PIXELS = 30, 30
+"""The pixels are the image's own. A smaller building may stand there and not show."""
 
-SHADE, LEAVES = 0.5, 10
-"""Shadow has under this share of a window's median brightness. Unlike a lawn, a crown's green
-varies by this many grey levels within `CROWN_M`."""
+SHADE, LEAVES = 0.5, 0.18
+"""Shadow has under this share of a window's median brightness. Unlike a meadow's, a crown's green
+varies by this share of its own within `CROWN_M`."""
 CROWN_M = 4
 
 
@@ -70,7 +70,7 @@ def against_layer(
         if options.align:
             shifts = shifts_onto(chance, frame, outlines, gsd)
         clear = pair.observed & ~_veiled(pair.after, pair.observed, gsd)
-        least = max(options.min_area, LEAST_PIXELS * scene.grid.gsd**2) / gsd**2
+        least = max(options.min_area, LEAST_M2, LEAST_PIXELS * scene.grid.gsd**2) / gsd**2
         missing = np.zeros_like(roofs)
         for index, outline, (cols, rows) in zip(near, outlines, shifts.tolist(), strict=True):
             box, inside = stencil(translate(outline, cols, rows), frame)
@@ -91,7 +91,9 @@ def against_layer(
         drawn = earlier[BUILDING] > 0
         numbers, _ = label_objects(roofs)
         apart = roofs & ~np.isin(numbers, numbers[drawn])
-        built = apart | _wide(roofs & ~drawn, gsd)
+        wide = _wide(roofs & ~drawn, gsd)
+        parts, _ = label_objects(wide)
+        built = apart | (wide & np.isin(parts, parts[_wide(wide & (chance > SURE), gsd)]))
         removed |= _wide(missing, gsd)
     return replace(
         found,
@@ -130,4 +132,4 @@ def _veiled(image: Rgb, observed: Flags, gsd: float) -> Flags:
         ndimage.uniform_filter(each, side) for each in (grey, grey**2, green - (red + blue) / 2)
     )
     typical = np.median(grey[observed]) if observed.any() else 0
-    return (grey < SHADE * typical) | ((greenness > 4) & (square - mean**2 > LEAVES**2))
+    return (grey < SHADE * typical) | ((greenness > 4) & (square - mean**2 > (LEAVES * mean) ** 2))
