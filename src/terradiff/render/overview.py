@@ -27,8 +27,9 @@ def draw_overview(result: Result, preview: PairWindow) -> Image.Image:
     panels = Painter(result).panels(preview, whole, side, fill=0.8)
 
     page = _Page()
-    page.paragraph(headline(result.caption), TITLE, INK)
-    if result.caption and len(result.sites) > 1:
+    caption = "" if result.provenance.is_inventory else result.caption
+    page.paragraph(headline(caption), TITLE, INK)
+    if caption and len(result.sites) > 1:
         page.paragraph("The caption is of the site outlined in white.", SMALL, FAINT)
         site = result.grid.to_pixels([result.sites[0].geometry])
         panels.changes.paste("white", mask=draw_stencil(site, whole, panels.changes.size[::-1], 0))
