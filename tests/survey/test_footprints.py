@@ -17,8 +17,11 @@ from terradiff.decisions.log import Decision, Label
 from terradiff.errors import ImageError, SettingsError
 from terradiff.formats.images import reopen_scene
 from terradiff.formats.opening import open_result
+from terradiff.geo.box import Box
 from terradiff.review.export_file import export_file
 from terradiff.survey.footprints.layer import is_layer
+from terradiff.training.data.examples import UNLABELLED, YES
+from terradiff.training.data.marking import reconciled
 from tests.survey.covers import WALL, CoverBackend
 from tests.survey.fakes import (
     UTM,
@@ -242,3 +245,16 @@ def test_what_one_image_cannot_answer_is_refused(tmp_path):
         comparer().buildings(image, roads=True)
     with pytest.raises(ImageError, match="no footprint on the imagery"):
         update(tmp_path, picture(SHAPE), boxes((5000, 0, 10, 10)))
+
+
+def test_training_moves_a_layer_onto_the_roofs_and_leaves_out_what_is_stale():
+    roofs, marks = np.zeros(SHAPE, np.float32), np.zeros((*SHAPE, 3), np.uint8)
+    for place in (*HOUSES, NEW):
+        roofs[Box(*place).slices] = 0.95
+    for row, col, *size in (*HOUSES, GONE):
+        marks[*Box(row + 2, col - 3, *size).slices, :2] = YES
+
+    buildings = reconciled(marks, roofs, gsd=1)[..., 0]
+
+    assert ((buildings == YES) == (picture(SHAPE, *HOUSES)[..., 0] > 200)).all()
+    assert all((buildings[Box(*each).slices] == UNLABELLED).all() for each in (NEW, GONE))

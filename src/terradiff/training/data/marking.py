@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, signal
 
 from terradiff.arrays import BUILDING, CORE, ROAD, Flags, Floats
 from terradiff.datasets.labels.footprints import Footprints, cores_of
+from terradiff.survey.footprints.differing import OPEN
+from terradiff.survey.footprints.registering import REACH_M, RESTING_M2, WHOLE_STIFFNESS
 from terradiff.training.data.examples import NO, UNLABELLED, YES, Crop, Marks
 
 SURE = 0.2
@@ -28,6 +30,28 @@ def footprint_marks(footprints: Footprints) -> Marks:
         cover[buildings, ROAD] = NO
         cover[..., BUILDING], cover[..., CORE] = YES * buildings, YES * cores
     return cover
+
+
+def reconciled(marks: Marks, roofs: Floats, gsd: float) -> Marks:
+    """A layer's buildings, moved as a whole onto the ``roofs`` that a model sees, (H, W).
+
+    A whole building that only one of the two has is left unlabelled, if the model is sure.
+    """
+    drawn, reach = marks[..., BUILDING] > UNLABELLED, round(REACH_M / gsd)
+    fits = signal.correlate(np.pad(roofs, reach), drawn.astype(np.float32), "valid")
+    offsets = np.indices(fits.shape).reshape(2, -1) - reach
+    costs = WHOLE_STIFFNESS * gsd * np.hypot(*offsets) * (drawn.sum() + RESTING_M2 / gsd**2)
+    shift, marks = offsets[:, (fits.ravel() - costs).argmax()], marks.copy()
+    own = marks[..., : CORE + 1]
+    own[:] = ndimage.shift(own, (*shift, 0), order=0, cval=UNLABELLED)
+    drawn = own[..., BUILDING] > UNLABELLED
+    for one, other, is_sure in (
+        (drawn, roofs > OPEN, drawn),
+        (roofs > 0.5, drawn, roofs > 1 - OPEN),
+    ):
+        objects, _ = ndimage.label(one)
+        own[np.isin(objects, np.setdiff1d(objects[is_sure], objects[other])) & one] = UNLABELLED
+    return marks
 
 
 def with_changed_buildings(crop: Crop, changed: Flags, gsd: float) -> Crop:

@@ -9,6 +9,7 @@ import numpy as np
 from terradiff.arrays import BUILDING, CORE, ROAD, PairWindow
 from terradiff.datasets.dataset import Dataset
 from terradiff.datasets.labels.footprints import read_footprints
+from terradiff.datasets.labels.vector_labels import is_vector
 from terradiff.datasets.pairs import Pair
 from terradiff.datasets.reading import open_pair
 from terradiff.errors import DatasetError
@@ -70,7 +71,8 @@ class Preparation:
             else self._two_dates(dataset, pair, scene, window)
         )
         if pair.one_date:
-            return whole
+            is_layer = pair.buildings is not None and is_vector(pair.buildings)
+            return self._reconciled(whole) if fill_in and is_layer else whole
 
         found = self._predicted(whole) if fill_in and self._adds_to(pair, whole) else None
         if found:
@@ -86,6 +88,14 @@ class Preparation:
                     found.cover[:, layers] = 0.5  # It never learned them, so they stay unlabelled.
             whole = marking.with_predicted_cover(whole, found.cover, pair.known_unchanged)
         return whole
+
+    def _reconciled(self, whole: Crop) -> Crop:
+        """A user's layer is seldom of the image's date, or quite in its place."""
+        knows = self.labeller and "building" in self.labeller.card.cover
+        if not knows or (cover := self._predicted(whole).cover) is None:
+            return whole
+        marks = marking.reconciled(whole.after_cover, cover[1, BUILDING], self.model_gsd)
+        return replace(whole, before_cover=marks, after_cover=marks)
 
     def _adds_to(self, pair: Pair, whole: Crop) -> bool:
         """Whether the labeller knows anything that the pair's labels leave out."""
