@@ -2,17 +2,16 @@
 
 import gzip
 import hashlib
-import multiprocessing
 import re
 from base64 import b64encode
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote
 
 import pytest
 
 from terradiff.imagery.sources import urls
 from tests.imagery.made import SECRET
+from tests.imagery.serving import serving
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -77,26 +76,10 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def serve(port, state):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.state = state
-    port.put(server.server_port)
-    server.serve_forever()
-
-
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """In another process, as GDAL may hold the interpreter's lock while it waits."""
-    if "fork" not in multiprocessing.get_all_start_methods():
-        pytest.skip("the server is started by forking")
-    context, folder = multiprocessing.get_context("fork"), tmp_path_factory.mktemp("served")
-    counters = {name: context.Value("q") for name in ("sent", "good", "bad", "status")}
-    port, state = context.SimpleQueue(), SimpleNamespace(folder=folder, **counters)
-    process = context.Process(target=serve, args=(port, state), daemon=True)
-    process.start()
-    state.url = f"http://127.0.0.1:{port.get()}"
-    yield state
-    process.kill()
+def server(request, tmp_path_factory):
+    with serving(getattr(request, "param", Handler), tmp_path_factory.mktemp("served")) as state:
+        yield state
 
 
 @pytest.fixture

@@ -32,6 +32,7 @@ from terradiff.imagery.pixels.mosaic import Mosaic
 from terradiff.imagery.placing.placement import Overlap, Placement, check_detail, check_size
 from terradiff.imagery.placing.warped import SheetGroup, WarpedMosaic
 from terradiff.imagery.sources.raster import Header, Raster
+from terradiff.imagery.sources.services.tiles import TileService
 from terradiff.notices import Notice
 from terradiff.options import PathName
 
@@ -110,6 +111,7 @@ def place_georeferenced(
     """
     fallback, notices = _fallback_crs(mosaics, given_gsd)
     dates = [_Georeferenced(mosaic, fallback) for mosaic in mosaics]
+    _narrow_services(dates, resolution, aoi)
     later, after = dates[-1], mosaics[-1]
     gsd, resolution = later.gsd, resolution or later.gsd
     notices += [each for date in dates for each in check_detail(date.name, date.gsd, resolution)]
@@ -139,6 +141,23 @@ def place_georeferenced(
     header = after.header
     native = Grid(header.height, header.width, header.transform, later.crs, gsd, gsd)
     return Placement(grid, [date.warped(grid) for date in dates], overlap, native, notices=notices)
+
+
+def _narrow_services(
+    dates: Sequence[_Georeferenced], gsd: float | None, aoi: PathName | None
+) -> None:
+    """A tile service is read only where the other dates lie, within ``aoi``."""
+    files = [date for date in dates if not isinstance(date.mosaic.sheets[0], TileService)]
+    for date in dates:
+        if isinstance(service := date.mosaic.sheets[0], TileService):
+            area = shapely.Polygon(service.whole.corners)
+            if files:
+                area &= shapely.union_all([each.footprint(date.crs, 0) for each in files])
+            if area.is_empty:
+                cause = "does not reach the other date's ground"
+                raise ImageError(date.name, cause, "check the layer, and the CRS of each")
+            service.narrow(area if aoi is None else _within_aoi(area, Path(aoi), date.crs), gsd)
+            date.mosaic.header = service.header
 
 
 def _fallback_crs(mosaics: Sequence[Mosaic], gsd: float | None) -> tuple[CRS, list[Notice]]:

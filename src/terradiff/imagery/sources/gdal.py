@@ -121,7 +121,7 @@ class GdalRaster:
             raise
 
 
-def open_dataset(name: Path | str, driver: str | None = None, **options: str) -> DatasetReader:
+def open_dataset(name: Path | str, driver: str | None = None, **options: object) -> DatasetReader:
     with ignoring_warnings(NotGeoreferencedWarning):
         return rasterio.open(name, driver=driver, **options)
 

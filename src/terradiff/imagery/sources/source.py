@@ -20,6 +20,7 @@ from terradiff.imagery.sources.folders import file_and_member, list_sheets
 from terradiff.imagery.sources.gdal import GdalRaster
 from terradiff.imagery.sources.joining import bytes_to_hold
 from terradiff.imagery.sources.raster import ArrayRaster, Raster
+from terradiff.imagery.sources.services.tiles import TileService
 from terradiff.imagery.sources.stac import read_pictures
 from terradiff.imagery.sources.urls import Url, as_url
 from terradiff.imagery.sources.web import WebRaster
@@ -121,6 +122,8 @@ def open_source(
 
 def _open_all(place: Path | Url, unzip: bool) -> tuple[dict[GdalRaster, str], list[Notice]]:
     """Each raster that it holds, in order, with a short name."""
+    if isinstance(place, Url) and place.service:
+        return {TileService(place): str(place)}, []
     if (pictures := read_pictures(place)) is not None:
         names = {}
         for picture in sorted(pictures, key=lambda picture: picture.name):

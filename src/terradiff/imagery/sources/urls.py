@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urljoin, urlsplit
 
 from terradiff.errors import ImageError
 
@@ -19,6 +19,11 @@ RETRIES, FIRST_PAUSE = 6, 0.5
 """The pauses double, so a busy server has about half a minute."""
 TIMEOUT = 60
 BUSY = (408, 429, 500, 502, 503, 504)
+SERVICE_KEYS = (
+    *("SERVICE", "VERSION", "LAYER", "LAYERS", "STYLE", "STYLES"),
+    *("CRS", "SRS", "TILEMATRIXSET", "FORMAT"),
+)
+"""Those of a WMS's or a WMTS's query that choose the imagery. They hold no secret."""
 
 _SCHEME = re.compile(r"(https?|s3|gs|az)://", re.IGNORECASE)
 _SECRETS = re.compile(r"\?[^\s'\"]*=[^\s'\"]*|(?<=://)[^/\s]*@|(?<=Headers: ).*")
@@ -26,12 +31,37 @@ _SECRETS = re.compile(r"\?[^\s'\"]*=[^\s'\"]*|(?<=://)[^/\s]*@|(?<=Headers: ).*"
 
 @dataclass(frozen=True, repr=False)
 class Url:
-    """It prints without its query and its password, either of which may be a secret."""
+    """It prints without what may be a secret: its password, and its query but for SERVICE_KEYS."""
 
     address: str
 
     def __repr__(self) -> str:
-        return _without_secrets(self.address.partition("?")[0])
+        place = _without_secrets(self.address.partition("?")[0])
+        shown = {key: value for key, value in self.query.items() if key in SERVICE_KEYS and value}
+        is_shown = shown and self.service
+        return f"{place}?{urlencode(shown, safe=':,/', quote_via=quote)}" if is_shown else place
+
+    @property
+    def query(self) -> dict[str, str]:
+        """With its keys in capitals."""
+        return {key.upper(): value for key, value in parse_qsl(self.address.partition("?")[2])}
+
+    @property
+    def service(self) -> str:
+        """XYZ, WMS or WMTS if it is a tile service's, and otherwise empty."""
+        if not self.is_http:
+            return ""
+        if "{z}" in self.address:
+            return "XYZ"
+        named = self.query.get("SERVICE", "").upper()
+        named = "WMTS" if self.has_suffix("wmtscapabilities.xml") else named
+        return named if named in ("WMS", "WMTS") else ""
+
+    def without(self, *keys: str) -> str:
+        """The address, less these keys of its query. The rest stays as it was typed."""
+        place, _, query = self.address.partition("?")
+        kept = (each for each in query.split("&") if each.partition("=")[0].upper() not in keys)
+        return f"{place}?{'&'.join(filter(None, kept))}".removesuffix("?")
 
     @property
     def is_http(self) -> bool:
@@ -56,7 +86,7 @@ class Url:
             ) as response:
                 yield response
         except (OSError, ValueError) as error:
-            raise self.unreachable(_root_cause(error)) from None
+            raise self.unreachable(root_cause(error)) from None
 
     def unreachable(self, reason: object) -> ImageError:
         """The run stops, so that it can resume. What is missing never becomes nodata."""
@@ -111,8 +141,8 @@ def _session() -> "Session":
     return session
 
 
-def _root_cause(error: BaseException) -> BaseException:
-    return _root_cause(cause) if (cause := error.__cause__ or error.__context__) else error
+def root_cause(error: BaseException) -> BaseException:
+    return root_cause(cause) if (cause := error.__cause__ or error.__context__) else error
 
 
 def _censor(record: logging.LogRecord) -> bool:

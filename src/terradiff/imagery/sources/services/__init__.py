@@ -1,0 +1,1 @@
+"""Imagery that is served as tiles: XYZ, WMTS and WMS."""
