@@ -16,8 +16,8 @@ from qgis.PyQt.QtCore import Qt
 NAME = "terradiff"
 COMMAND_SETTING = "TERRADIFF_COMMAND"
 
-_QGIS_OWN = ("PYTHONHOME", "PYTHONPATH", "GDAL_DATA", "GDAL_DRIVER_PATH", "PROJ_DATA", "PROJ_LIB")
-"""These would make terradiff load QGIS's Python, GDAL and PROJ in place of its own."""
+_QGIS_OWN = ("PYTHON", "GDAL_DATA", "GDAL_DRIVER_PATH", "PROJ_DATA", "PROJ_LIB")
+"""Variables that begin so would make terradiff load QGIS's Python, GDAL and PROJ."""
 
 _HOW_TO_INSTALL = (
     "Install it outside QGIS, with Python 3.11 or later: in terradiff's source folder, run "
@@ -28,15 +28,16 @@ _HOW_TO_INSTALL = (
 
 def start(arguments: list[str]) -> subprocess.Popen[str]:
     """Both of the command's streams come through ``stdout``."""
-    environment = {name: value for name, value in os.environ.items() if name not in _QGIS_OWN}
-    command = _find_command()
+    command, own = _find_command()
+    environment = {name: os.environ[name] for name in os.environ if not name.startswith(_QGIS_OWN)}
+    search = os.pathsep.join(filter(None, [own.get("PATH"), os.environ.get("PATH")]))
     try:
         return subprocess.Popen(
             [command, *arguments],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env=environment | {"PYTHONIOENCODING": "utf-8"},
+            env=environment | own | {"PATH": search, "PYTHONIOENCODING": "utf-8"},
             encoding="utf-8",
             errors="replace",
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
@@ -48,8 +49,8 @@ def start(arguments: list[str]) -> subprocess.Popen[str]:
 def run(arguments: list[str], feedback: QgsProcessingFeedback) -> None:
     """Returns when the command has succeeded, or was cancelled."""
     last_words = ""
-    with start([*arguments, "--progress", "json"]) as process:
-        stop_on_cancel(process, feedback)
+    with start(arguments) as process:
+        _stop_on_cancel(process, feedback)
         for line in filter(str.strip, process.stdout or ()):
             event = _event(line)
             if event["type"] == "progress":
@@ -64,7 +65,16 @@ def run(arguments: list[str], feedback: QgsProcessingFeedback) -> None:
         raise failure(last_words or f"terradiff stopped with status {process.returncode}.")
 
 
-def stop_on_cancel(process: subprocess.Popen[str], feedback: QgsProcessingFeedback) -> None:
+def ask(arguments: list[str]) -> Any:
+    """The JSON that a quick command prints last."""
+    with start(arguments) as process:
+        said = process.communicate()[0].strip()
+    if process.returncode:
+        raise failure(said)
+    return json.loads(said.splitlines()[-1])
+
+
+def _stop_on_cancel(process: subprocess.Popen[str], feedback: QgsProcessingFeedback) -> None:
     # Directly, as the algorithm's own thread is waiting for the command's next line.
     feedback.canceled.connect(lambda: process.terminate(), Qt.ConnectionType.DirectConnection)
     if feedback.isCanceled():
@@ -82,13 +92,16 @@ def failure(message: str) -> QgsProcessingException:
     return QgsProcessingException(message)
 
 
-def _find_command() -> str:
-    """The user's setting; else the command that built the plugin; else one on the PATH."""
-    builder = Path(__file__).with_name("command.txt").read_text("utf-8")
+def _find_command() -> tuple[str, dict[str, str]]:
+    """The user's setting; else the command that built the plugin; else one on the PATH.
+
+    The second comes with the variables of its environment, such as conda sets on activation.
+    """
+    builder = json.loads(Path(__file__).with_name("builder.json").read_text("utf-8"))
     chosen = ProcessingConfig.getSetting(COMMAND_SETTING)
-    for name in [chosen] if chosen else [builder, NAME]:
+    for name in [chosen] if chosen else [builder["command"], NAME]:
         if found := shutil.which(name):
-            return found
+            return found, builder["variables"] if Path(found) == Path(builder["command"]) else {}
     raise failure(f"The command {chosen or NAME} was not found. {_HOW_TO_INSTALL}")
 
 
@@ -96,6 +109,9 @@ def _event(line: str) -> dict[str, Any]:
     """The result's own lines, and a library's messages, are plain text."""
     if line.startswith('{"type": '):
         return json.loads(line)
+    kind, _, message = line.rstrip().partition(": ")
+    if kind in ("warning", "error"):  # From a command that has no --progress.
+        return {"type": kind, "message": message}
     return {"type": "text", "message": line.rstrip()}
 
 

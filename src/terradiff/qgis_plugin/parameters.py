@@ -1,156 +1,90 @@
-"""What the comparison's dialog asks, and the command's arguments that the answers become."""
+"""What the dialogs ask. A label names the flag wherever the command's messages ask for it."""
 
 from __future__ import annotations
 
-import hashlib
-from pathlib import Path
-from typing import Any
-
 from qgis.core import (
-    QgsFeature,
-    QgsFields,
-    QgsGeometry,
     QgsProcessing,
-    QgsProcessingAlgorithm,
-    QgsProcessingContext,
-    QgsProcessingFeedback,
     QgsProcessingParameterBoolean,
     QgsProcessingParameterDefinition,
+    QgsProcessingParameterEnum,
     QgsProcessingParameterExtent,
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
     QgsProcessingParameterFile,
-    QgsProcessingParameterFolderDestination,
-    QgsProcessingParameterRasterLayer,
     QgsProcessingParameterString,
-    QgsRunProcess,
-    QgsVectorFileWriter,
-    QgsWkbTypes,
 )
 
-from .command import failure, warn
-
-_FLAGS = ("TITLE", "ZONE_FIELD", "PERMITS", "PERMIT_KEY", "PERMIT_DATE", "MODEL", "GSD")
-"""The parameters whose text is the value of the flag of the same name."""
-
-_TABLES = "Tables (*.csv *.tsv *.xlsx *.xls *.ods);;All files (*.*)"
+_TABLES = "Tables (*.csv *.tsv *.xlsx *.xls *.ods *.gpkg *.geojson);;All files (*.*)"
 
 
-def definitions() -> list[QgsProcessingParameterDefinition]:
-    def text(name: str, label: str) -> QgsProcessingParameterString:
-        return QgsProcessingParameterString(name, label, optional=True)
+def text(name: str, label: str) -> QgsProcessingParameterString:
+    return QgsProcessingParameterString(name, label, optional=True)
 
-    def field(name: str, label: str, many: bool = False) -> QgsProcessingParameterField:
-        return QgsProcessingParameterField(
-            name, label, parentLayerParameterName="ZONES", allowMultiple=many, optional=True
-        )
 
-    polygons = [QgsProcessing.SourceType.TypeVectorPolygon]
+def switch(name: str, label: str) -> QgsProcessingParameterBoolean:
+    return QgsProcessingParameterBoolean(name, label, False)
+
+
+def choice(name: str, label: str, *options: str) -> QgsProcessingParameterEnum:
+    return QgsProcessingParameterEnum(name, label, options, optional=True, usesStaticStrings=True)
+
+
+def table(name: str, label: str, optional: bool = True) -> QgsProcessingParameterFile:
+    return QgsProcessingParameterFile(name, label, optional=optional, fileFilter=_TABLES)
+
+
+def polygons(name: str, label: str, optional: bool = True) -> QgsProcessingParameterFeatureSource:
+    kinds = [QgsProcessing.SourceType.TypeVectorPolygon]
+    return QgsProcessingParameterFeatureSource(name, label, kinds, optional=optional)
+
+
+def field(name: str, label: str, layer: str, many: bool = False) -> QgsProcessingParameterField:
+    return QgsProcessingParameterField(
+        name, label, parentLayerParameterName=layer, allowMultiple=many, optional=True
+    )
+
+
+def folder(name: str, label: str, optional: bool = False) -> QgsProcessingParameterFile:
+    behaviour = QgsProcessingParameterFile.Behavior.Folder
+    return QgsProcessingParameterFile(name, label, behaviour, optional=optional)
+
+
+def result_folder() -> QgsProcessingParameterFile:
+    return folder("FOLDER", "The result's folder")
+
+
+def encoding() -> QgsProcessingParameterString:
+    return text("ENCODING", "The table's encoding, such as cp1250 (--encoding)")
+
+
+def for_a_survey() -> list[QgsProcessingParameterDefinition]:
+    """All but the images and their dates."""
+    label = "Permits that count (--permit-where)"
+    where = QgsProcessingParameterString("PERMIT_WHERE", label, multiLine=True, optional=True)
+    where.setMetadata({"widget_wrapper": {"class": f"{__package__}.tick_boxes.Wrapper"}})
     advanced = [
         text("MODEL", "Model: 50cm, open, 1m or a model's folder"),
-        text("GSD", "Metres per pixel, for images with no georeference"),
-        QgsProcessingParameterBoolean("OVERWRITE", "Replace another result in the folder", False),
-        text("EXTRA", "More options of terradiff compare"),
+        encoding(),
+        switch("OVERWRITE", "Replace another result in the folder (--overwrite)"),
+        text("EXTRA", "More flags, such as --min-area 40"),
     ]
     for each in advanced:
         each.setFlags(each.flags() | QgsProcessingParameterDefinition.Flag.FlagAdvanced)
     return [
-        QgsProcessingParameterRasterLayer("BEFORE", "Earlier image"),
-        QgsProcessingParameterRasterLayer("AFTER", "Later image"),
-        text("BEFORE_DATE", "Earlier date, such as 2016 or 2016-05-31"),
-        text("AFTER_DATE", "Later date"),
+        text("GSD", "Metres per pixel, for images with no georeference (--gsd)"),
         text("TITLE", "Title of the report"),
-        QgsProcessingParameterExtent("EXTENT", "Extent", optional=True),
-        QgsProcessingParameterFeatureSource("ZONES", "Parcels", polygons, optional=True),
-        field("ZONE_FIELD", "Field of parcel numbers"),
-        field("ZONE_KEEP", "Fields to keep with each parcel", many=True),
-        QgsProcessingParameterFile("PERMITS", "Permits", optional=True, fileFilter=_TABLES),
-        text("PERMIT_KEY", "The permits' column of parcel numbers"),
+        QgsProcessingParameterExtent("EXTENT", "Extent (--aoi)", optional=True),
+        polygons("ZONES", "Parcels"),
+        field("ZONE_FIELD", "Field of parcel numbers", "ZONES"),
+        field("ZONE_KEEP", "Fields to keep with each parcel", "ZONES", many=True),
+        table("PERMITS", "Permits"),
+        where,
+        text("PERMIT_KEY", "The permits' column of parcel numbers (--permit-key)"),
         text("PERMIT_DATE", "The permits' column of dates"),
-        QgsProcessingParameterBoolean("REVIEW", "Open the review page afterwards", False),
+        text("PERMIT_AREA", "The permits' column of floor areas"),
+        choice("UNITS", "Areas in square metres or feet", "m", "ft"),
+        # As a destination, it would default to a folder that QGIS deletes, with its review.
+        folder("OUTPUT", "Folder for the result, if not beside the project", optional=True),
+        switch("REVIEW", "Open the review page afterwards"),
         *advanced,
-        QgsProcessingParameterFolderDestination("OUTPUT", "Result"),
     ]
-
-
-class Answers:
-    """The values of one run's parameters."""
-
-    def __init__(
-        self,
-        algorithm: QgsProcessingAlgorithm,
-        values: dict[str, Any],
-        context: QgsProcessingContext,
-        feedback: QgsProcessingFeedback,
-    ) -> None:
-        self._algorithm, self._values = algorithm, values
-        self._context, self._feedback = context, feedback
-        self.folder = Path(self._text("OUTPUT")).absolute()
-        self.wants_review = self._get(algorithm.parameterAsBoolean, "REVIEW")
-
-    def arguments(self) -> list[str]:
-        """Those of ``terradiff compare``."""
-        arguments = [self._image("BEFORE"), self._image("AFTER"), f"--out={self.folder}"]
-        for name in filter(self._text, _FLAGS):
-            arguments.append(f"--{name.lower().replace('_', '-')}={self._text(name)}")
-        if any(dates := [self._text("BEFORE_DATE"), self._text("AFTER_DATE")]):
-            arguments += ["--dates", *dates]
-        if self._get(self._algorithm.parameterAsBoolean, "OVERWRITE"):
-            arguments.append("--overwrite")
-        extra = QgsRunProcess.splitCommand(self._text("EXTRA"))
-        return [*arguments, *self._parcels(), *self._extent(), *extra]
-
-    def _get(self, parameter_as: Any, name: str, *more: object) -> Any:
-        return parameter_as(self._values, name, self._context, *more)
-
-    def _text(self, name: str) -> str:
-        return self._get(self._algorithm.parameterAsString, name).strip()
-
-    def _image(self, name: str) -> str:
-        layer = self._get(self._algorithm.parameterAsRasterLayer, name)
-        if layer is None or layer.providerType() != "gdal":
-            raise failure(
-                f"{layer.name() if layer else name}: is not an image file. Save a map service's "
-                "layer as a GeoTIFF first, with Export > Save As."
-            )
-        if layer.crs() != layer.dataProvider().crs():
-            message = f"{layer.name()}: the CRS that you set in QGIS is not used, only the file's."
-            warn(message, self._feedback)
-        return layer.source().removeprefix("/vsicurl/")
-
-    def _parcels(self) -> list[str]:
-        """QGIS saves a selection, a filtered layer or a database's layer as a file first."""
-        if self._get(self._algorithm.parameterAsSource, "ZONES") is None:
-            return []
-        as_file = self._algorithm.parameterAsCompatibleSourceLayerPathAndLayerName
-        # As FlatGeobuf, because a GeoPackage drops features whose field "fid" is not unique.
-        path, layer = self._get(as_file, "ZONES", ["gpkg"], "fgb", self._feedback)
-        kept = ",".join(self._get(self._algorithm.parameterAsFields, "ZONE_KEEP"))
-        flags = {"--zones": path, "--zone-layer": layer, "--zone-keep": kept}
-        return [f"{flag}={value}" for flag, value in flags.items() if value]
-
-    def _extent(self) -> list[str]:
-        """It is saved with the result, as a review needs it, and replaces no other run's."""
-        extent = self._get(self._algorithm.parameterAsExtent, "EXTENT")
-        if extent.isNull():
-            return []
-        crs = self._get(self._algorithm.parameterAsExtentCrs, "EXTENT")
-        if not crs.isValid():
-            crs = self._get(self._algorithm.parameterAsRasterLayer, "AFTER").crs()
-        digest = hashlib.sha256((extent.asWktPolygon() + crs.toWkt()).encode()).hexdigest()
-        path = self.folder / f"extent-{digest[:8]}.gpkg"
-        if not path.exists():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            writer = QgsVectorFileWriter.create(
-                str(path),
-                QgsFields(),
-                QgsWkbTypes.Type.Polygon,
-                crs,
-                self._context.transformContext(),
-                QgsVectorFileWriter.SaveVectorOptions(),
-            )
-            feature = QgsFeature()
-            feature.setGeometry(QgsGeometry.fromRect(extent))
-            if not writer.addFeature(feature):
-                raise failure(f"{path}: cannot be written. {writer.errorMessage()}")
-        return [f"--aoi={path}"]

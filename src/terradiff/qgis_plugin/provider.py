@@ -7,8 +7,9 @@ from qgis.core import QgsApplication, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from .command import COMMAND_SETTING, NAME
-from .compare import Compare
+from .results import Assess, Export, Load, Outcomes
 from .review import Review, stop_servers
+from .surveys import Compare, Timeline
 
 
 class Provider(QgsProcessingProvider):
@@ -35,8 +36,8 @@ class Provider(QgsProcessingProvider):
         ProcessingConfig.removeSetting(COMMAND_SETTING)
 
     def loadAlgorithms(self) -> None:
-        self.addAlgorithm(Compare())
-        self.addAlgorithm(Review())
+        for tool in (Compare, Timeline, Review, Load, Export, Assess, Outcomes):
+            self.addAlgorithm(tool())
 
 
 class Plugin:

@@ -9,43 +9,35 @@ from typing import Any
 
 from qgis.core import (
     QgsMessageLog,
-    QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingOutputString,
-    QgsProcessingParameterFile,
 )
 from qgis.PyQt.QtCore import QUrl
 from qgis.PyQt.QtGui import QDesktopServices
 
 from .command import NAME, failure, start
+from .parameters import result_folder
+from .tool import Answers, Tool
 
 _servers: dict[str, tuple[subprocess.Popen[str], str]] = {}
 """For each result's folder, its server and that server's address."""
 
 
-class Review(QgsProcessingAlgorithm):
-    def name(self) -> str:
-        return "review"
+class Review(Tool):
+    """Opens a result in your browser, to accept, reject and correct its changes.
 
-    def displayName(self) -> str:
-        return "Review a result"
+    Afterwards, "Load a result" shows your decisions in QGIS.
+    """
 
-    def shortHelpString(self) -> str:
-        return "Opens a result in your browser, to accept, reject, correct and export its changes."
-
-    def createInstance(self) -> Review:
-        return Review()
+    label = "Review a result"
 
     def initAlgorithm(self, configuration: object = None) -> None:
-        folder = QgsProcessingParameterFile.Behavior.Folder
-        self.addParameter(QgsProcessingParameterFile("FOLDER", "The result's folder", folder))
+        self.add(result_folder())
         self.addOutput(QgsProcessingOutputString("ADDRESS", "The page's address"))
 
-    def processAlgorithm(
-        self, values: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> dict[str, Any]:
-        self._address = serve(self.parameterAsFile(values, "FOLDER", context))
+    def perform(self, answers: Answers) -> dict[str, Any]:
+        self._address = serve(answers.text("FOLDER"))
         return {"ADDRESS": self._address}
 
     def postProcessAlgorithm(
@@ -71,7 +63,6 @@ def open_page(address: str, feedback: QgsProcessingFeedback) -> None:
 
 
 def stop_servers() -> None:
-    """Each brings its report up to date as it stops."""
     while _servers:
         _, (process, _) = _servers.popitem()
         process.terminate()
