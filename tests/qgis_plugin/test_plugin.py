@@ -74,6 +74,13 @@ def test_the_plugin_is_told_the_folders_of_its_own_environment_alone(tmp_path, m
     assert json.loads(builder)["variables"]["PATH"] == own
 
 
+def test_the_values_to_tick_are_those_of_the_permits_alone(cli, tmp_path):
+    table = "Parcel,Type,Status\n1,Płot,Final\n2,Dom,Final\n3,Dom,Final\nTotal,,\n"
+    (tmp_path / "permits.csv").write_text(table, "cp1250")
+    done = cli("qgis", "--permits", tmp_path / "permits.csv", "--encoding", "cp1250")
+    assert json.loads(done.stdout) == {"Type": [["Dom", 2], ["Płot", 1]]}
+
+
 def write_inputs(folder):
     built, removed, beyond = (20, 20, 20, 20), (60, 80, 16, 16), (20, 170, 20, 20)
     write_pair(folder, picture((100, 200), removed), picture((100, 200), built, beyond))

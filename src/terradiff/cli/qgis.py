@@ -6,6 +6,7 @@ import shutil
 import sys
 import sysconfig
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -45,6 +46,8 @@ def _print_choices(permits: Path, options: Options) -> None:
     from terradiff.parcels.choices import sorting_columns, values_in
 
     table = read_table_or_layer(permits, encoding=options.encoding)
+    # A row of one cell is a note or a total.
+    table = replace(table, rows=tuple(row for row in table.rows if sum(map(bool, row.texts)) > 1))
     values = {table.headings[at]: values_in(table, at) for at in sorting_columns(table)}
     print(json.dumps({name: own.most_common() for name, own in values.items() if len(own) > 1}))
 

@@ -72,7 +72,9 @@ class TileService(WebRaster):
 
     def narrow(self, area: Geometry, resolution: float | None) -> None:
         """To the bounds of ``area``, in its own CRS, with pixels of about so many metres."""
-        scale = metres_per_unit(self.whole.crs, np.array(area.envelope.centroid.coords[0])).mean()
+        centre = np.array(area.envelope.centroid.coords[0])
+        # The middle of all that a WMS covers may be off the globe.
+        scale = float(np.nan_to_num(metres_per_unit(self.whole.crs, centre).mean(), nan=1))
         sizes = [level.transform.a * scale for level in self._levels]
         first = max(0, sum(size <= _COARSEST * (resolution or _USUAL_M) for size in sizes) - 1)
         try:
