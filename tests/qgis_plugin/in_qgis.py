@@ -184,10 +184,19 @@ def kinds_of_layer():
     seen["timeline"] = run("timeline", IMAGES=images, DATES="2016, 2018 2020", MODEL="1m")
 
 
+def one_image():
+    mapped = run("buildings", IMAGE=after, DATE="2020", MODEL="1m")
+    seen["buildings"] = loaded()["Buildings"].featureCount()
+    earlier = {"BEFORE": mapped["BUILDINGS_LAYER"], "FOOTPRINT_ID": "id"}
+    run("footprints", **PAIR | earlier, AFTER_DATE="2020")
+    seen["footprints"] = [each["status"] for each in loaded()["Footprints"].getFeatures()]
+
+
 try:
     refusals()
     assessors_job()
     kinds_of_layer()
+    one_image()
 finally:
     plugin.unload()
     Path("seen.json").write_text(json.dumps(seen))

@@ -31,9 +31,9 @@ ROOT = Path(__file__).parents[2]
 PROGRAM = """
 from terradiff import api
 from terradiff.cli.app import main
-from tests.survey.fakes import FakeBackend
+from tests.survey.covers import CoverBackend
 
-api.load_model = lambda *_: FakeBackend().model()
+api.load_model = lambda *_: CoverBackend().model()
 main()
 """
 
@@ -160,6 +160,7 @@ def test_the_toolbox_in_a_real_qgis(session):
     streets = {zone["name"]: zone["street"] for zone in result.summary["zones"]}
     assert streets == {"007": "Elm", "008": "Łąka"}
 
+    assert (seen["buildings"], seen["footprints"]) == (2, ["confirmed", "confirmed"])
     for image in seen["images"]:
         window = whole(unaligned(image, session / "after.tif"))
         assert window.observed.mean() > 0.9

@@ -16,9 +16,15 @@ from qgis.core import (
 
 from .command import failure
 
-_LAYERS = {"changes": "Changes", "roads": "Roads", "sites": "Sites", "zones": "Parcels"}
+_LAYERS = {
+    "changes": "Changes",
+    "buildings": "Buildings",
+    "footprints": "Footprints",
+    "roads": "Roads",
+    "sites": "Sites",
+    "zones": "Parcels",
+}
 """From the top of the map down. A result may lack some of them."""
-_GEOPACKAGE = "changes.gpkg"
 
 
 def outputs() -> list[QgsProcessingOutputDefinition]:
@@ -32,7 +38,7 @@ def outputs() -> list[QgsProcessingOutputDefinition]:
 
 def unload(folder: Path, context: QgsProcessingContext) -> None:
     """A GeoPackage that QGIS holds open is not rewritten. For QGIS's main thread only."""
-    project, path = context.project(), (folder / _GEOPACKAGE).resolve()
+    project, path = context.project(), _geopackage(folder).resolve()
     layers = {
         key: layer
         for key, layer in (project.mapLayers() if project else {}).items()
@@ -50,7 +56,7 @@ def load(folder: Path, context: QgsProcessingContext) -> dict[str, str]:
     """They are opened here, as Processing itself would leave out the GeoPackage's styles."""
     loaded = {"REPORT": str(folder / "report.html")}
     for depth, (name, label) in enumerate(_LAYERS.items()):
-        layer = QgsVectorLayer(f"{folder / _GEOPACKAGE}|layername={name}", label, "ogr")
+        layer = QgsVectorLayer(f"{_geopackage(folder)}|layername={name}", label, "ogr")
         if layer.isValid():
             if "unexplained_m2" in layer.fields().names():
                 _outline_unexplained(layer)
@@ -61,6 +67,11 @@ def load(folder: Path, context: QgsProcessingContext) -> dict[str, str]:
             context.addLayerToLoadOnCompletion(layer.id(), details)
             loaded[output] = layer.source()
     return loaded
+
+
+def _geopackage(folder: Path) -> Path:
+    changes = folder / "changes.gpkg"
+    return changes if changes.exists() else folder / "buildings.gpkg"
 
 
 def _outline_unexplained(zones: QgsVectorLayer) -> None:

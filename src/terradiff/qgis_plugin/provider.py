@@ -9,7 +9,7 @@ from qgis.PyQt.QtGui import QIcon
 from .command import COMMAND_SETTING, NAME
 from .results import Assess, Export, Load, Outcomes
 from .review import Review, stop_servers
-from .surveys import Compare, Timeline
+from .surveys import Buildings, Compare, Footprints, Timeline
 
 
 class Provider(QgsProcessingProvider):
@@ -36,7 +36,8 @@ class Provider(QgsProcessingProvider):
         ProcessingConfig.removeSetting(COMMAND_SETTING)
 
     def loadAlgorithms(self) -> None:
-        for tool in (Compare, Timeline, Review, Load, Export, Assess, Outcomes):
+        surveys = Compare, Timeline, Buildings, Footprints
+        for tool in (*surveys, Review, Load, Export, Assess, Outcomes):
             self.addAlgorithm(tool())
 
 

@@ -10,6 +10,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingOutputFolder,
+    QgsProcessingParameterDefinition,
     QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterRasterLayer,
     QgsRasterLayer,
@@ -18,7 +19,7 @@ from qgis.core import (
 
 from . import inputs, layers
 from .command import NAME, failure, run
-from .parameters import for_a_survey, text
+from .parameters import field, for_a_survey, polygons, text
 from .review import open_page, serve
 from .tool import Answers, Tool
 
@@ -33,8 +34,8 @@ class Survey(Tool):
         """From the earliest."""
         raise NotImplementedError
 
-    def dates(self, answers: Answers) -> list[str]:
-        """The arguments that give them."""
+    def command(self, answers: Answers) -> list[str]:
+        """Its name, and the arguments that are its own. The images follow."""
         raise NotImplementedError
 
     def initAlgorithm(self, configuration: object = None) -> None:
@@ -50,7 +51,7 @@ class Survey(Tool):
         images: list[QgsRasterLayer] = self.images(answers)
         if not images or None in images:
             raise failure("An image cannot be opened. Choose a raster layer for each date.")
-        self._folder = folder = _folder(images, answers)
+        self._folder = folder = _folder(self.name(), images, answers)
         self._images = [inputs.image(layer, folder, answers) for layer in images]
         self._extent = inputs.extent("EXTENT", folder, images[-1].crs(), answers)
         layers.unload(folder, context)
@@ -60,7 +61,7 @@ class Survey(Tool):
         files = {"out": self._folder, "aoi": self._extent}
         files["zones"] = inputs.polygons("ZONES", answers)
         arguments = [
-            *(self.name(), *self._images, *self.dates(answers), "--progress=json"),
+            *(*self.command(answers), *self._images, "--progress=json"),
             *(f"--{flag}={path}" for flag, path in files.items() if path),
             *answers.flags(*_FLAGS),
             *QgsRunProcess.splitCommand(answers.text("EXTRA")),
@@ -92,9 +93,12 @@ class Compare(Survey):
 
     label = "Compare two images"
 
+    def earlier(self) -> list[QgsProcessingParameterDefinition]:
+        return [QgsProcessingParameterRasterLayer("BEFORE", "Earlier image")]
+
     def initAlgorithm(self, configuration: object = None) -> None:
         self.add(
-            QgsProcessingParameterRasterLayer("BEFORE", "Earlier image"),
+            *self.earlier(),
             QgsProcessingParameterRasterLayer("AFTER", "Later image"),
             text("BEFORE_DATE", "Earlier date, such as 2016 or 2016-05-31"),
             text("AFTER_DATE", "Later date"),
@@ -104,9 +108,9 @@ class Compare(Survey):
     def images(self, answers: Answers) -> list[QgsRasterLayer | None]:
         return [answers.get("RasterLayer", name) for name in ("BEFORE", "AFTER")]
 
-    def dates(self, answers: Answers) -> list[str]:
+    def command(self, answers: Answers) -> list[str]:
         dates = [answers.text("BEFORE_DATE"), answers.text("AFTER_DATE")]
-        return ["--dates", *dates] if any(dates) else []
+        return ["compare", "--dates", *dates] if any(dates) else ["compare"]
 
 
 class Timeline(Survey):
@@ -125,16 +129,56 @@ class Timeline(Survey):
     def images(self, answers: Answers) -> list[QgsRasterLayer | None]:
         return answers.get("LayerList", "IMAGES")
 
-    def dates(self, answers: Answers) -> list[str]:
-        return [f"--dates={date}" for date in answers.text("DATES").replace(",", " ").split()]
+    def command(self, answers: Answers) -> list[str]:
+        dates = answers.text("DATES").replace(",", " ").split()
+        return ["timeline", *(f"--dates={date}" for date in dates)]
 
 
-def _folder(images: list[QgsRasterLayer], answers: Answers) -> Path:
+class Buildings(Survey):
+    """Maps the buildings in one aerial image. With parcels it totals them in each."""
+
+    label = "Map the buildings"
+
+    def initAlgorithm(self, configuration: object = None) -> None:
+        self.add(QgsProcessingParameterRasterLayer("IMAGE", "Image"), text("DATE", "Its date"))
+        super().initAlgorithm()
+        for name in _FLAGS:
+            if name.startswith("PERMIT"):
+                self.removeParameter(name)
+
+    def images(self, answers: Answers) -> list[QgsRasterLayer | None]:
+        return [answers.get("RasterLayer", "IMAGE")]
+
+    def command(self, answers: Answers) -> list[str]:
+        return ["buildings", *answers.flags("DATE")]
+
+
+class Footprints(Compare):
+    """Compares your layer of buildings with a later image. The layer Footprints is a copy of yours,
+    in which each building is confirmed, changed, gone, unobserved or added.
+    """
+
+    label = "Bring a layer of buildings up to date"
+
+    def earlier(self) -> list[QgsProcessingParameterDefinition]:
+        return [
+            polygons("BEFORE", "Buildings", optional=False),
+            field("FOOTPRINT_ID", "Field of their ids", "BEFORE"),
+        ]
+
+    def images(self, answers: Answers) -> list[QgsRasterLayer | None]:
+        return [answers.get("RasterLayer", "AFTER")]
+
+    def command(self, answers: Answers) -> list[str]:
+        layer = inputs.polygons("BEFORE", answers)
+        return [*super().command(answers), *answers.flags("FOOTPRINT_ID"), layer]
+
+
+def _folder(tool: str, images: list[QgsRasterLayer], answers: Answers) -> Path:
     """By default one that lasts, and the same one for the same ground, so that a run resumes."""
     if (given := answers.text("OUTPUT")) not in ("", QgsProcessing.TEMPORARY_OUTPUT):
         return Path(given).absolute()
     project = answers.context.project()
     home = Path((project and project.homePath()) or Path.home(), NAME)
     ground = "".join(layer.source() for layer in images) + answers.text("EXTENT")
-    names = "-".join(inputs.file_name(layer.name()) for layer in (images[0], images[-1]))
-    return home / f"{names}-{inputs.digest(ground)}"
+    return home / f"{tool}-{inputs.file_name(images[-1].name())}-{inputs.digest(ground)}"
