@@ -14,7 +14,7 @@ from terradiff.imagery.scene import Scene, place
 from terradiff.imagery.series import open_dates
 from terradiff.imagery.sources.source import ImageLike
 from terradiff.inference.model import Model, load_model
-from terradiff.inference.model_files import best_at, own_folder
+from terradiff.inference.model_files import best_for, own_folder
 from terradiff.options import Options, PathName
 from terradiff.public import Result
 from terradiff.storage.documents import Document
@@ -119,7 +119,7 @@ class Comparer:
 
 
 def load(model: PathName | None = None, device: str = "cpu") -> Comparer:
-    """Load "50cm" (the default), "open", "1m", a run or model folder, or a Hugging Face id."""
+    """Load "1m" (the default), "50cm", "open", a run or model folder, or a Hugging Face id."""
     loaded = load_model(model, device)
     loaded.warm_up()
     # Workers load it too, and may have another working directory.
@@ -135,8 +135,8 @@ def chosen_for(images: Sequence[Any], options: dict[str, Any]) -> tuple[Comparer
     if model is None:
         layers = list(filter(is_layer, images[:1]))
         placement = place(images[len(layers) :], None, Options(**options))
+        model = best_for(placement.grid.gsd, len(images) - len(layers))
         images = [*layers, *(date.mosaic.source for date in placement.dates)]
-        return load(best_at(placement.grid.gsd), device), images
     return load(model, device), images
 
 

@@ -103,7 +103,7 @@ class Options:
 
     model: PathName | None = _option(
         None,
-        "50cm, open or 1m, which are bundled; or a run or model folder, or a Hugging Face id.",
+        "1m, 50cm or open, which are bundled; or a run or model folder, or a Hugging Face id.",
         "Model",
         type=str | None,
         show_default="by the pixel size",

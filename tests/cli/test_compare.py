@@ -82,13 +82,13 @@ def test_out_is_needed(cli, pair):
     assert (run.status, run.stderr[:24]) == (2, "error: --out: is missing")
 
 
-@pytest.mark.parametrize(("pixel", "model"), [(0.5, "50cm"), (1, "50cm"), (2, "1m")])
+@pytest.mark.parametrize(("pixel", "model"), [(0.5, "50cm"), (0.6, "1m"), (2, "1m")])
 def test_with_no_model_the_pixel_size_chooses_and_the_command_says_which(
     cli, tmp_path, pixel, model
 ):
     run = cli("compare", *write_pair(tmp_path, BARE, BUILT, pixel=pixel), "--out", tmp_path / "out")
     assert run.status == 0
-    assert f"The model was {model}, which suits pixels of {pixel} m." in run.stdout
+    assert f"The model was {model}." in run.stdout
 
 
 def test_a_tilde_and_a_pattern_that_the_shell_left_are_expanded(cli, tmp_path, monkeypatch):

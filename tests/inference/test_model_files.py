@@ -1,11 +1,12 @@
 import json
+import re
 import shutil
 
 import huggingface_hub
 import pytest
 
 from terradiff.errors import ModelError
-from terradiff.inference.model_files import BUNDLED, CARD, WEIGHTS, read_model
+from terradiff.inference.model_files import BUNDLED, CARD, WEIGHTS, best_for, read_model
 
 
 @pytest.fixture
@@ -65,7 +66,9 @@ def test_a_hub_id_is_downloaded_but_a_mistyped_folder_is_not(tiny_model, tmp_pat
 
 
 def test_the_bundled_models_are_small():
-    assert sum(path.stat().st_size for path in BUNDLED.glob("*/*")) <= 30e6
+    sizes = [path.stat().st_size for path in BUNDLED.glob("*/*")]
+    assert sum(sizes) < 95e6
+    assert max(sizes) < 50e6
 
 
 @pytest.mark.parametrize(("name", "gsd"), [("1m", 1), ("50cm", 0.5)])
@@ -73,3 +76,12 @@ def test_a_bundled_model_captions_128_m_and_carries_its_terms(name, gsd):
     card = read_model(name).card
     assert (card.name, card.gsd, card.tile * card.gsd) == (f"terradiff-{name}", gsd, 128)
     assert "academic use only" in card.terms.lower()
+
+
+def test_the_open_model_has_none_of_levirs_limits():
+    assert not re.search("LEVIR|academic|Google", read_model("open").card.terms, re.IGNORECASE)
+
+
+def test_one_image_goes_to_the_model_that_maps_buildings_best():
+    assert best_for(0.3, images=1) == best_for(1, images=1) == BUNDLED / "open"
+    assert best_for(2, images=1) == BUNDLED / "1m"

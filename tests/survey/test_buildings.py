@@ -59,6 +59,11 @@ def test_a_house_that_touches_an_old_one_is_new():
     assert found(picture(SHAPE, (10, 10, 10, 10)), after) == [("new", 110)]
 
 
+def test_a_large_building_against_an_old_one_has_no_kind():
+    before, after = picture(SHAPE, (10, 10, 20, 10)), picture(SHAPE, (10, 10, 20, 25))
+    assert found(before, after) == [(None, 300)]
+
+
 def test_every_kind_is_counted_told_and_stored(tmp_path, small_windows):
     before = picture(SHAPE, (70, 70, 10, 10), (5, 5, 10, 16), (30, 5, 10, 10))
     before[50:60, 5:15] = DARK_ROOF

@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+import terradiff
 from terradiff import ImageError, TerradiffWarning
 from terradiff.api import Comparer
+from terradiff.demo.drawing import GSD, draw_pair
+from terradiff.render.pictures import Painter, hatching
 from tests.imagery.made import town
 from tests.survey.covers import CoverBackend
 from tests.survey.fakes import FakeBackend, compare, picture
@@ -59,6 +62,38 @@ def test_the_model_says_what_is_hidden_and_it_is_counted_exactly(small_windows):
     np.testing.assert_array_equal(seen(result), expected)
     assert result.summary["counts"]["removed"] == 0
     assert seen(compare(picture(shape, house), after, SeesCloud(), cloud_mask=False)).all()
+
+
+@pytest.mark.filterwarnings("ignore::terradiff.TerradiffWarning")
+def test_hidden_ground_is_hatched_in_the_picture_of_the_changes():
+    after = picture((64, 64), (0, 0, 64, 28), colour=WARM_CLOUD)
+    result = compare(picture((64, 64)), after, SeesCloud())
+    panels = Painter(result).panels(result.preview, result.grid.box, 64, fill=0.8)
+    np.testing.assert_array_equal(np.array(panels.changes)[:, :32], hatching((64, 32)))
+    assert panels.after.getpixel((5, 5)) == WARM_CLOUD
+
+
+def test_a_blown_out_roof_that_is_mapped_in_part_is_mapped_whole():
+    class SeesTheEaves(CoverBackend):
+        def labels(self, before, after):
+            return super().labels(before, after) * (np.arange(after.shape[2]) >= 50)
+
+    after = picture((96, 96), (20, 20, 40, 50), colour=(255, 255, 255))
+    (hall,) = compare(picture((96, 96)), after, SeesTheEaves()).changes
+    assert (hall.direction, hall.kind, hall.area_m2) == ("built", "new", 2000)
+
+
+@pytest.mark.filterwarnings("ignore::terradiff.TerradiffWarning")
+def test_the_open_model_sees_warm_cloud_and_reports_no_demolition_under_it():
+    _, houses = draw_pair()
+    cloud = np.zeros(houses.shape[:2], bool)
+    cloud[:, : houses.shape[1] // 2] = True
+    ripple = 12 * ndimage.gaussian_filter(np.random.default_rng(0).normal(size=cloud.shape), 2)
+    opacity = ndimage.gaussian_filter(cloud * 1.0, 5)[..., None]
+    later = (houses + opacity * (WARM_CLOUD + ripple[..., None] - houses)).clip(0, 255)
+    result = terradiff.compare(houses, later.astype(np.uint8), gsd=GSD, model="open")
+    assert not result.changes
+    assert 0.35 < result.observed_fraction < 0.6
 
 
 def test_a_scene_that_is_all_hidden_is_refused():

@@ -55,6 +55,3 @@ def compare(
         print_json(result.summary)
         return
     print_result(result, options.out)
-    if options.model is None:
-        model = result.provenance.model.name.removeprefix("terradiff-")
-        print(f"The model was {model}, which suits pixels of {result.grid.gsd:.2g} m.")

@@ -46,6 +46,7 @@ def print_result(result: "Result", out: PathName | None) -> None:
         *filter(None, [caption, result.account, of_layer, of_zones, leads.get("account")]), sep="\n"
     )
     print(f"Wrote {', '.join(file.name for file in result.files)} in {out}")
+    print(f"The model was {result.provenance.model.name.removeprefix('terradiff-')}.")
 
 
 def show_warning(message: Warning | str, *_: object, **__: object) -> None:

@@ -31,7 +31,7 @@ def train(
     ] = None,
     source: Annotated[
         str | None,
-        Option("--from", help="Fine-tune a run, a model, a Hugging Face id, 50cm, open or 1m."),
+        Option("--from", help="Fine-tune a run, a model, a Hugging Face id, 1m, 50cm or open."),
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     as_json: Json = False,

@@ -20,7 +20,7 @@ from terradiff.storage.documents import refuse_newer_format
 BUNDLED = Path(__file__).parents[1] / "bundled"
 BUNDLED_NAMES = ("1m", "50cm", "open")
 """The folders in `BUNDLED`. The first is the default, which is also called "bundled"."""
-COARSEST_FOR_DEFAULT = 1.25
+FINE_GSD, COARSEST_FOR_OPEN = 0.6, 1.25
 """Metres per pixel."""
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
@@ -57,9 +57,11 @@ def read_model(name: PathName | None) -> ModelFiles:
     )
 
 
-def best_at(gsd: float) -> Path:
-    """The bundled model that is more often right on imagery of ``gsd`` metres per pixel."""
-    return BUNDLED / (BUNDLED_NAMES[0] if gsd <= COARSEST_FOR_DEFAULT else "1m")
+def best_for(gsd: float, images: int) -> Path:
+    """The bundled model that is most often right on so many images of ``gsd`` metres per pixel."""
+    if images == 1 and gsd <= COARSEST_FOR_OPEN:
+        return BUNDLED / "open"
+    return BUNDLED / ("50cm" if round(gsd, 2) < FINE_GSD else "1m")
 
 
 def own_folder(name: PathName) -> Path | None:
@@ -86,7 +88,7 @@ def _locate(name: PathName | None) -> Path:
     raise ModelError(
         path,
         _absence(path),
-        "give 50cm, open, 1m, a model folder, a run folder that has reached its first "
+        "give 1m, 50cm, open, a model folder, a run folder that has reached its first "
         "validation, or a Hugging Face id",
     )
 

@@ -18,6 +18,7 @@ from terradiff.imagery.scene import Scene
 from terradiff.imagery.series import Series
 from terradiff.language.phrases import METRES
 from terradiff.render.palette import CAPTION_ONLY_COLOUR, DIRECTION_COLOURS
+from terradiff.result.band import NOT_OBSERVED
 from terradiff.result.features import Change, Site
 from terradiff.result.result import Result
 from terradiff.sequences import batched
@@ -45,6 +46,7 @@ class Painter:
             colour: [each.geometry for each in result.changes if each.direction == direction]
             for direction, colour in DIRECTION_COLOURS.items()
         }
+        self._result = result
         unmapped = [site.geometry for site in result.sites if site.evidence == "caption"]
         self._layers = {
             colour: shapely.STRtree(result.grid.to_pixels(geometries))
@@ -66,7 +68,12 @@ class Painter:
             inside = tree.geometries[tree.query(box.outline)]
             opacity = 0.15 * fill if colour == CAPTION_ONLY_COLOUR else fill
             changes.paste(colour, mask=draw_stencil(inside, box, shape, opacity))
-        return Panels(*(_hatch(each, pair.observed) for each in (before, after, changes)))
+        panels = Panels(*(_hatch(each, pair.observed) for each in (before, after, changes)))
+        hides = any(notice.topic == "cloud" for notice in self._result.provenance.notices)
+        if hides and box == self._result.grid.box:  # The dates' own pictures show the cloud.
+            seen = self._result.confidence_band.shrunk(shape) != NOT_OBSERVED
+            return panels._replace(changes=_hatch(panels.changes, seen))
+        return panels
 
 
 def round_length(longest: float, units: str = "m") -> float:

@@ -51,6 +51,20 @@ class Band(ABC):
             values[box.slices] = piece
         return values
 
+    def shrunk(self, shape: tuple[int, int]) -> Bytes:
+        """The whole at another size, by the nearest pixel."""
+        rows, cols = (
+            np.arange(new) * old // new for new, old in zip(shape, self.shape, strict=True)
+        )
+        values = np.full(shape, NOT_OBSERVED, np.uint8)
+        for box, piece in self.observed_pieces():
+            down = (rows >= box.row) & (rows < box.row + box.height)
+            across = (cols >= box.col) & (cols < box.col + box.width)
+            values[np.ix_(down, across)] = piece[
+                np.ix_(rows[down] - box.row, cols[across] - box.col)
+            ]
+        return values
+
     def packed(self) -> "PackedBand":
         return PackedBand(self.shape, {box: pack(piece) for box, piece in self.pieces()})
 

@@ -226,13 +226,14 @@ def _with_unseen_ground(
     provenance: Provenance, scene: Scene, scans: Sequence[Sequence[Scan]]
 ) -> Provenance:
     """With notices on the fill and the hidden ground that the windows met, counted exactly."""
-    if not any(scan.observed for period in scans for scan in period):
+    every = [scan for period in scans for scan in period]
+    if any(any(scan.hidden) for scan in every) and not any(scan.observed for scan in every):
         raise ImageError(
             " and ".join(source.name for source in scene.sources),
             "cloud, snow or deep shadow hides all of the ground",
             "give clearer images or, if that is ground, add --no-cloud-mask",
         )
-    fill = {notice for period in scans for scan in period for notice in scan.notices}
+    fill = {notice for scan in every for notice in scan.notices}
     first = sum(scan.hidden[0] for scan in scans[0])
     later = (sum(scan.hidden[1] for scan in period) for period in scans)
     notices = [

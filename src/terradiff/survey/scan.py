@@ -20,6 +20,7 @@ from terradiff.result.band import NOT_OBSERVED, Bytes, Packed, blank, pack
 from terradiff.survey.agreement import Subject, agreeing_caption
 from terradiff.survey.detector import Detector
 from terradiff.survey.footprints.differing import LEAST_SURE, Sighting, against_layer
+from terradiff.survey.objects.blank_roofs import with_blank_roofs
 from terradiff.survey.objects.planes import CHANGE, planes_of, road_changes
 from terradiff.survey.objects.segments import Segment, areas_of, find_segments
 from terradiff.survey.objects.splitting import Splitter
@@ -143,7 +144,7 @@ class Scanner:
         for window, sight in sights.items():
             scan, inner = unobserved(window.core), window.core.within(window.frame).slices
             if part := parts[window]:
-                own = found[part.frame]
+                own = with_blank_roofs(found[part.frame], pairs[part.frame], card.gsd)
                 if masks and "hidden" in card.cover and own.cover is not None:
                     sight.hide_as_mapped(part.frame, own.cover, card.gsd)
                 observed = sight.observed[part.frame.within(window.frame).slices]

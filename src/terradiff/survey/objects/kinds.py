@@ -10,11 +10,20 @@ LEAST_JOINT_M2 = 2
 REBUILT_SHARE = 0.3
 """Of a replacement, on which a building stood. A new house is often much larger than the old."""
 
+SURE = 0.9
+"""The mean probability that a part or a replacement needs. Fainter ones are mostly the rim of a
+roof that one date's map drew smaller."""
 
-def kind_of(segment: Segment, grid: Grid) -> Kind:
-    is_part = segment.joined * grid.resolution**2 >= LEAST_JOINT_M2
-    if segment.direction == "removed":
-        return "reduction" if is_part else "demolition"
-    if is_part:
-        return "extension"
-    return "replacement" if segment.rebuilt >= REBUILT_SHARE * segment.pixels else "new"
+LARGEST_PART_M2 = 200
+"""Anything larger is as often a whole building that stands against another."""
+
+
+def kind_of(segment: Segment, grid: Grid) -> Kind | None:
+    """None where it is unsure."""
+    pixel_m2, is_removed = grid.resolution**2, segment.direction == "removed"
+    is_part = segment.joined * pixel_m2 >= LEAST_JOINT_M2
+    if not is_part and (is_removed or segment.rebuilt < REBUILT_SHARE * segment.pixels):
+        return "demolition" if is_removed else "new"
+    if segment.probability < SURE or (is_part and segment.pixels * pixel_m2 > LARGEST_PART_M2):
+        return None
+    return "reduction" if is_removed else "extension" if is_part else "replacement"
