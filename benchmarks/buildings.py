@@ -2,8 +2,8 @@
 
     python benchmarks/buildings.py DATA --model 50cm
 
-docs/development.md says what ``DATA`` holds. None of the pairs used here was trained on, and of
-LEVIR's only those that nothing was tuned on are used. Every figure comes from ``compare`` at its
+docs/development.md says what ``DATA`` holds. None of the pairs used here was trained on, and
+LEVIR's are the half that the recipe does not tune on. Every figure comes from ``compare`` at its
 default settings.
 """
 
