@@ -213,7 +213,7 @@ def main() -> None:
         results = (model.compare(case.before, case.after, gsd=case.gsd) for case in cases)
         counts = sum(map(counts_of, cases, results), Counter[str]())
         print(f"| {name} | {' | '.join(row(counts))} |", flush=True)
-    results = [model.compare(*pair) for pair in unchanged_pairs(arguments.data)]
+    results = [model.compare(*pair, gsd=0.6) for pair in unchanged_pairs(arguments.data)]
     print(f"\nPalm Springs, unchanged: {false_alarms(results)}")
 
 

@@ -27,8 +27,6 @@ from playwright.sync_api import Browser, sync_playwright
 
 import terradiff
 from terradiff.decisions.log import FILE_NAME, Decision, DecisionStore
-from terradiff.formats.vectors import write_geopackage
-from terradiff.render.layers import layers_of
 from terradiff.result.features import Change, Site, tally_sites
 
 PLOT_M, PER_SITE = 20, 3
@@ -57,6 +55,15 @@ DECIDED = """async () => {
         await until(() => text("objects") !== objects),
     ];
 }"""
+SHEET = """async () => {
+    const start = performance.now();
+    document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "g", bubbles: true }));
+    const chips = () => [...document.querySelectorAll("#sheet img")];
+    while (!(chips().length && chips().every((chip) => chip.complete))) {
+        await new Promise((resolve) => setTimeout(resolve, 2));
+    }
+    return performance.now() - start;
+}"""
 
 
 def main() -> None:
@@ -69,8 +76,10 @@ def main() -> None:
         result = write_result(folder := Path(scratch), objects)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         print(f"{objects:,} objects. Milliseconds: the median of {repeats}, and the range.\n")
-        print("| Already decided | Page opens | Decision shows | Is saved | Totals follow |")
-        print("|---|---|---|---|---|")
+        print(
+            "| Already decided | Page opens | Decision shows | Is saved | Totals follow | Sheet opens |"
+        )
+        print("|---" * 6 + "|")
         for decided in (0, objects // 2):
             accepted = [
                 Decision("accept", each.geometry, each.class_name, each.direction)
@@ -99,7 +108,7 @@ def write_result(folder: Path, objects: int) -> terradiff.Result:
             for start in (0, side - PLOT_M):
                 window = (start, start + PLOT_M), (start, start + PLOT_M)
                 file.write(np.full((3, PLOT_M, PLOT_M), grey, np.uint8), window=window)
-    result = terradiff.compare(*images, align=False, out=folder / "out")
+    result = terradiff.compare(*images, align=False)
 
     rows, cols = np.divmod(np.arange(objects), across)
     west, north = WEST + 4 + PLOT_M * cols, NORTH - 4 - PLOT_M * rows
@@ -119,8 +128,7 @@ def write_result(folder: Path, objects: int) -> terradiff.Result:
         for first in range(0, objects, PER_SITE)
     ]
     result = replace(result, changes=changes, sites=tally_sites(sites, changes, result.classes))
-    write_geopackage(folder / "out" / "changes.gpkg", layers_of(result))
-    return result
+    return result.save(folder / "out")
 
 
 @contextmanager
@@ -147,7 +155,7 @@ def measure(browser: Browser, address: str) -> list[float]:
         times = page.evaluate(DECIDED)
         page.keyboard.press("u")
         totals.get_by_text("rejected").wait_for(state="detached")
-        return [opened, *times]
+        return [opened, *times, page.evaluate(SHEET)]
 
 
 if __name__ == "__main__":

@@ -166,9 +166,10 @@ def test_fine_tuning_adds_classes_and_words_and_keeps_what_was_learned(
 
 def test_masks_alone_give_a_model_without_captions(tmp_path, config_file, cli):
     dataset, out = builders.write_mask_folders(tmp_path / "data", size=80), tmp_path / "run"
-    finished = cli("train", dataset, "--out", out, "--config", config_file(), "--json")
+    command = "train", dataset, "--out", out, "--config", config_file(), "--json"
+    assert "the size of its pixels is unknown" in cli(*command).stderr
+    finished = cli(*command, "--gsd", 0.5)
     assert list(json.loads(finished.stdout)["val"]) == ["mask_f1"]
-    assert "assumed to have 0.5 m per pixel" in finished.stderr
     assert metrics(out)[0]["pairs_seen"] == 2 * 4 * 4  # 80 px at 0.5 m is 40 px: four tiles.
 
     model, example = load_model(out), builders.draw_examples()[0]
@@ -181,7 +182,8 @@ def test_a_second_command_is_refused_and_a_killed_one_does_not_block(
     out, config = tmp_path / "run", config_file(captions={"epochs": 0})
     arguments = ["train", str(dataset), "--out", str(out), "--config", str(config), "--gsd", "1"]
     pause_at_work = (
-        "import sys; from terradiff.training import train; from terradiff.cli.app import main;"
+        "import sys; from terradiff.training.run import train;"
+        "from terradiff.cli.app import main;"
         "train._run_stages = lambda *_: (print(flush=True), sys.stdin.read()); main()"
     )
     command = [sys.executable, "-c", pause_at_work, *arguments]
@@ -238,7 +240,8 @@ def test_a_run_is_never_replaced_or_resumed_as_something_else(dataset, tmp_path,
     ],
 )
 def test_bad_settings_are_named(dataset, tmp_path, config_file, cli, settings, culprits):
-    finished = cli("train", dataset, "--out", tmp_path / "run", "--config", config_file(**settings))
+    flags = "--gsd", 1, "--config", config_file(**settings)
+    finished = cli("train", dataset, "--out", tmp_path / "run", *flags)
     assert finished.status == 2
     assert all(culprit in finished.stderr for culprit in culprits), finished.stderr
     assert not (tmp_path / "run").exists()
@@ -253,10 +256,11 @@ def test_a_mask_of_the_wrong_size_is_named_and_can_be_mended(dataset, tmp_path, 
         dataset,
         "--out",
         tmp_path / "run",
+        "--gsd=1",
         "--config",
         config_file(captions={"epochs": 0}),
     )
     finished = cli(*command)
-    assert (finished.status, f"{mask}: is 16 × 32 px" in finished.stderr) == (2, True)
+    assert (finished.status, f"{mask}: is 16×32 pixels" in finished.stderr) == (2, True)
     mask.write_bytes(good)
     assert cli(*command).status == 0
