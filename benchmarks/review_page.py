@@ -76,9 +76,7 @@ def main() -> None:
         result = write_result(folder := Path(scratch), objects)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         print(f"{objects:,} objects. Milliseconds: the median of {repeats}, and the range.\n")
-        print(
-            "| Already decided | Page opens | Decision shows | Is saved | Totals follow | Sheet opens |"
-        )
+        print("| Decided | Page opens | Decision shows | Is saved | Totals follow | Sheet opens |")
         print("|---" * 6 + "|")
         for decided in (0, objects // 2):
             accepted = [

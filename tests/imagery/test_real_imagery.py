@@ -22,7 +22,7 @@ pytestmark = pytest.mark.real_data
 OBSERVED = {"RGBA.uint16": 0.49, "all-nodata": 0, "alpha": 0.02, "cog_cmap": 0.56, "cogeo": 1}
 
 
-def test_every_sample_raster_is_read_or_refused_as_too_coarse(real_data):
+def test_every_sample_raster_is_read_or_refused_for_its_scale(real_data):
     paths = sorted((real_data / "rasters").glob("*.tif"))
     assert {path.stem for path in paths} > OBSERVED.keys()
     for path in paths:
@@ -32,7 +32,9 @@ def test_every_sample_raster_is_read_or_refused_as_too_coarse(real_data):
             assert preview.observed.mean() == pytest.approx(OBSERVED[path.stem], abs=0.02)
             np.testing.assert_array_equal(preview.before, preview.after)
         else:
-            with pytest.raises(ImageError, match="too coarse"):
+            with rasterio.open(path) as dataset:
+                unplaced = dataset.crs is None
+            with pytest.raises(ImageError, match="names no CRS" if unplaced else "too coarse"):
                 unaligned(path)
 
 

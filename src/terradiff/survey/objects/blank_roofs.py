@@ -24,9 +24,8 @@ def with_blank_roofs(found: Detection, pair: PairWindow, gsd: float) -> Detectio
     if found.cover is None or np.count_nonzero(blank) * gsd**2 < LEAST_SIDE_M**2:
         return found
     blank = ndimage.grey_opening(blank, math.ceil(LEAST_SIDE_M / gsd), axes=(1, 2))
-    labels, probability, built, cover = (
-        each.copy() for each in (found.labels, found.probability, found.built, found.cover)
-    )
+    labels, cover = found.labels.copy(), found.cover.copy()
+    probability, built = found.probability.copy(), found.built.copy()
     for date, own in enumerate(blank & ~blank[::-1]):
         patches, count = ndimage.label(own)
         mapped = (found.labels > 0) & ((found.built > 0.5) == date)
