@@ -86,6 +86,8 @@ class MaskConfig(StageConfig):
 class CaptionConfig(StageConfig):
     views: PositiveInt = 3
     """Swapped and recoloured versions of each pair whose features are cached."""
+    made: NonNegativeInt = 0
+    """Pairs that are made from footprints, and captioned from what is known of their changes."""
     min_word_count: PositiveInt = 3
     consensus: bool = False
     """Whether a caption counts for more the more it shares with the pair's others."""
@@ -182,6 +184,7 @@ PRESETS: dict[str, Settings] = {
             "edge_width": 8,
             "cover_width": COVER_WIDTH,
             "gated": True,
+            "topics": True,
             "denoiser_widths": (12, 24, 32, 48),
             "caption_pooling": 2,
         },
@@ -192,17 +195,17 @@ PRESETS: dict[str, Settings] = {
             "backbone_rate": 0.015,
             "weight_decay": 0.02,
             "frozen": _EARLY_TRANSFORMER,
-            "mosaics": 0.4,
-            "made_changes": 0.35,
+            "mosaics": 0.3,
+            "made_changes": 0.45,
             "car_parks": 0.04,
             "vehicles": 0.12,
-            "lean": 0.4,
-            "hidden": 0.08,
+            "lean": 0.25,
+            "hidden": 0.07,
             "halls": 0.05,
-            "strangers": 0.5,
+            "strangers": 0.4,
             "size_power": 0.4,
             "object_weight": 0.15,
-            "denoised_share": 0.5,
+            "denoised_share": 0.25,
         },
         "captions": _CAPTION_STAGE | {"views": 2},
     },

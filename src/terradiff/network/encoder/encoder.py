@@ -95,7 +95,7 @@ class Encoder(nn.Module):
         if config.cover_width:
             self.cover = CoverHead(config, widths, strides)
             self.cover_comparison = CoverComparison(config.cover_width, width, class_count)
-        self.gate = BuildingGate() if config.gated else None
+        self.gate = BuildingGate(width) if config.gated else None
         self.caution, self.reach = config.caution, round(CAUTION_REACH * config.tile)
         self.context_width = 2 * widths[-1] + 2 * width + 1
         self.pooling = config.deepest_stride // CHANGE_STRIDE
@@ -125,7 +125,8 @@ class Encoder(nn.Module):
         if self.cover_comparison:
             diffimage = self.cover_comparison.diffimage(diffimage, *covers)
         if self.gate:
-            diffimage, built = self.gate(diffimage, built, *(cover.logits for cover in covers))
+            maps = (cover.logits for cover in covers)
+            diffimage, built = self.gate(diffimage, built, difference.change, *maps)
         if self.caution and not self.training:
             diffimage = cautious(diffimage, self.caution, self.reach)
 

@@ -4,10 +4,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from terradiff.arrays import BUILDING, HIDDEN
+from terradiff.arrays import BUILDING, CORE, HIDDEN
 from terradiff.network.encoder.difference import CHANGE_STRIDE
 from terradiff.network.encoder.diffimage import RARE_CHANGE_LOGIT
-from terradiff.network.layers import enlarge
+from terradiff.network.layers import conv_norm_relu, enlarge, shrink, silent_conv
 
 REACH = 4
 """Cells by which a roof may lean between the dates: 8 m, at half a metre to the pixel."""
@@ -21,6 +21,13 @@ STIFFNESS = 4.0
 
 SOFTNESS = 1.5
 """Shifts whose disagreements differ by this many cells are about equally likely."""
+
+OPEN_ENOUGH = 4.0
+"""Ground is no more open for a building's logit being further below zero than this. Or the network
+would learn to ask for what only ground far from any roof has, and miss every extension."""
+
+MAPS, SHAPE_WIDTH = 5, 24
+"""`ShapeReader` takes each date's buildings and cores, and the other date's after its lean."""
 
 
 class Lean(nn.Module):
@@ -48,25 +55,51 @@ class Lean(nn.Module):
         return enlarge(moved, CHANGE_STRIDE)
 
 
-class BuildingGate(nn.Module):
-    """The difference module only corrects this rule, so footprints alone teach most of the task."""
+class ShapeReader(nn.Module):
+    """Tells a new wing from the rim of a roof that moved, by the shapes in both building maps."""
 
-    def __init__(self) -> None:
+    def __init__(self, change_width: int) -> None:
         super().__init__()
-        self.lean = Lean()
+        self.maps = conv_norm_relu(4 * MAPS, SHAPE_WIDTH)
+        self.change = nn.Conv2d(change_width, SHAPE_WIDTH, 1, bias=False)
+        self.around = nn.ModuleList(
+            nn.Sequential(
+                nn.Conv2d(SHAPE_WIDTH, SHAPE_WIDTH, 3, padding=gap, dilation=gap, bias=False),
+                nn.BatchNorm2d(SHAPE_WIDTH),
+                nn.ReLU(inplace=True),
+            )
+            for gap in (2, 4, 1)
+        )
+        self.logits = silent_conv(SHAPE_WIDTH, CHANGE_STRIDE**2)
+
+    def forward(self, maps: Tensor, change: Tensor) -> Tensor:
+        """Probabilities (N, MAPS, H, W) and the change encoding → logits (N, 1, H, W)."""
+        features = self.maps(F.pixel_unshuffle(shrink(maps, 2), 2)) + self.change(change)
+        for layer in self.around:
+            features = features + layer(features)
+        return F.pixel_shuffle(self.logits(features), CHANGE_STRIDE)
+
+
+class BuildingGate(nn.Module):
+    """The rest of the network only corrects this rule, so footprints teach most of the task."""
+
+    def __init__(self, change_width: int) -> None:
+        super().__init__()
+        self.lean, self.shapes = Lean(), ShapeReader(change_width)
 
     def forward(
-        self, diffimage: Tensor, built: Tensor, before: Tensor, after: Tensor
+        self, diffimage: Tensor, built: Tensor, change: Tensor, before: Tensor, after: Tensor
     ) -> tuple[Tensor, Tensor]:
         """DiffImage, whose first class is the building, and the direction, given both covers."""
-        correction = diffimage[:, :1] - RARE_CHANGE_LOGIT
-        appeared = self._only_in(after, before, correction + built)
-        vanished = self._only_in(before, after, correction - built)
+        own, other = torch.cat([after, before]).float(), torch.cat([before, after]).float()
+        here, there = own[:, BUILDING, None], other[:, BUILDING, None]
+        leaned = self.lean(there, here)
+        maps = torch.cat([own[:, : CORE + 1], other[:, : CORE + 1], leaned], dim=1).detach()
+        correction = torch.cat([diffimage[:, :1] + built, diffimage[:, :1] - built])
+        correction = correction + self.shapes(maps.sigmoid(), torch.cat([change, change]))
+        taken = torch.maximum(there, torch.maximum(leaned, other[:, HIDDEN, None].detach()))
+        is_open = correction - RARE_CHANGE_LOGIT - (F.softplus(taken + OPEN_ENOUGH) - OPEN_ENOUGH)
+        # The logit of σ(here) · σ(is_open).
+        appeared, vanished = (here - F.softplus(F.softplus(here) - is_open)).chunk(2)
         changed = torch.maximum(appeared, vanished)
         return torch.cat([changed, diffimage[:, 1:]], dim=1), appeared - vanished
-
-    def _only_in(self, own: Tensor, other: Tensor, correction: Tensor) -> Tensor:
-        here, there = own[:, BUILDING, None].float(), other[:, BUILDING, None].float()
-        excused = torch.maximum(self.lean(there, here), other[:, HIDDEN, None].detach())
-        is_open = correction - torch.maximum(there, excused)
-        return here - F.softplus(F.softplus(here) - is_open)  # The logit of σ(here) · σ(is_open).

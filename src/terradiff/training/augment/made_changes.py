@@ -18,6 +18,8 @@ NARROWEST_M = 3
 EXTENSION_M2, EXTENSION_DEPTH_M = (30, 120), (4, 9)
 LARGE_M2 = 1000
 """Few larger buildings are erased whole, or their pixels would outweigh all the houses'."""
+ESTATES = 0.2
+"""The share of pairs in which a whole estate is erased."""
 SOLAR, SOLAR_COLOUR = 0.25, (45, 55, 80)
 SEARCHES = 10
 """How many places are tried for a patch of bare ground, or for room to paste a building."""
@@ -34,19 +36,13 @@ class ChangeMaker:
 
     def erase(self, crop: Crop, field: Rgb) -> None:
         """Erase some of the buildings that stand on both dates. ``field`` is open ground."""
-        standing = crop.after_cover[..., BUILDING] > LIKELY
-        standing &= ~self._grown(crop.labels > 0, 1)
-        earlier = crop.before_cover[..., BUILDING] > LIKELY
+        standing = self._standing(crop)
         # Unlabelled ground may hold buildings, which would vanish with no label.
         all_labelled = np.mean(crop.after_cover[..., BUILDING] == UNLABELLED) < 0.1
-        if all_labelled and self.random.random() < 0.2:
+        if all_labelled and self.random.random() < ESTATES:
             self._erase_estate(crop, standing, field)
             return
-        buildings = self._objects(standing)
-        for index in self.random.permutation(len(buildings))[: self.random.integers(2, 12)]:
-            window, building = buildings[index]
-            if earlier[window][building].mean() < 0.7:
-                continue
+        for window, building in self._some(crop, standing, self.random.integers(2, 12)):
             fate = self.random.random()
             is_large = np.count_nonzero(building) * self.gsd**2 > LARGE_M2
             if fate < (0.12 if is_large else 0.35):
@@ -55,6 +51,15 @@ class ChangeMaker:
                 self._erase(crop, window, self._end_of(building), field)
             else:
                 self._patch(crop, window, self._grown(building, self.random.uniform(2, 6)), field)
+
+    def erase_alike(self, crop: Crop, field: Rgb) -> None:
+        """Like `erase`, but only an estate, only a few whole buildings, or only a few ends."""
+        standing, fate = self._standing(crop), self.random.random()
+        if fate < ESTATES:
+            self._erase_estate(crop, standing, field)
+            return
+        for window, building in self._some(crop, standing, self.random.geometric(0.45)):
+            self._erase(crop, window, building if fate < 0.75 else self._end_of(building), field)
 
     def predate(self, crop: Crop) -> None:
         """Copy some new buildings into the earlier date, most of them without one end.
@@ -124,6 +129,15 @@ class ChangeMaker:
             if self.random.random() < SOLAR:
                 colour, roof = np.add(SOLAR_COLOUR, 20 * tint), self._end_of(roof)
             _blend(picture, (colour + texture).clip(1, 255).astype(np.uint8), roof)
+
+    def _standing(self, crop: Crop) -> Flags:
+        return (crop.after_cover[..., BUILDING] > LIKELY) & ~self._grown(crop.labels > 0, 1)
+
+    def _some(self, crop: Crop, standing: Flags, count: int) -> list[tuple[Slices, Flags]]:
+        """At most ``count`` of the buildings that both dates have."""
+        earlier, buildings = crop.before_cover[..., BUILDING] > LIKELY, self._objects(standing)
+        chosen = (buildings[index] for index in self.random.permutation(len(buildings))[:count])
+        return [(window, own) for window, own in chosen if earlier[window][own].mean() >= 0.7]
 
     def _erase(self, crop: Crop, window: Slices, part: Flags, field: Rgb) -> None:
         if np.count_nonzero(part) * self.gsd**2 < SMALLEST_M2:

@@ -9,6 +9,7 @@ from terradiff.errors import DatasetError, OutputError
 from terradiff.inference.calibration import Calibration
 from terradiff.inference.card import ModelCard
 from terradiff.inference.model_files import read_model
+from terradiff.language import composing
 from terradiff.network.encoder.own_backbone import require_consent
 from terradiff.training.config import Config, asked_settings, keeps_to, resolve_config
 from terradiff.training.data.corpus import Corpus, without_repeats
@@ -55,6 +56,7 @@ def plan_run(request: Request, corpus: Corpus) -> RunRecord:
     words = [*source.words] if source and config.inherits("captioner", source) else []
     if config.captions.epochs:
         words += _new_words(corpus, config)
+        words += composing.WORDS if config.captions.made else ()
     known_cover = source.cover if source and config.inherits("encoder", source) else ()
     drawn = ["hidden"] if config.network.gated and config.masks.hidden else []
     card = ModelCard(

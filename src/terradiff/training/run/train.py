@@ -172,8 +172,7 @@ def _run_stages(trainer: Trainer, examples: Examples, optimizer: OptimizerState)
         _advance(trainer, CaptionStage.name)
         optimizer = {}
 
-    vocabulary = Vocabulary(record.card.words)
-    stage = CaptionStage(network, record.config, examples, vocabulary, trainer.folder.cache)
+    stage = CaptionStage(network, record.config, examples, record.card, trainer.folder.cache)
     if stage.steps:
         share = (accelerator.process_index, accelerator.num_processes)
         for features in (stage.train, stage.val):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from torch import nn
 
+from terradiff.inference.card import ModelCard
 from terradiff.inference.model import Model
 from terradiff.inference.vocabulary import MAX_TOKENS, PAD, Vocabulary
 from terradiff.metrics.captions import caption_scores
@@ -19,6 +20,7 @@ from terradiff.training.data.examples import Example, Examples
 from terradiff.training.stages.caption_losses import CaptionObjective
 from terradiff.training.stages.consensus import Consensus
 from terradiff.training.stages.feature_cache import FeatureCache
+from terradiff.training.stages.made_views import MadeViews
 from terradiff.training.stages.stage import SHEET_ROWS, Shown, Stage, Validation, shuffled_position
 from terradiff.training.stages.views import flipped, plain_view, views_of
 
@@ -37,20 +39,25 @@ class CaptionStage(Stage):
         network: MaskApproxNet,
         config: Config,
         examples: Examples,
-        vocabulary: Vocabulary,
+        card: ModelCard,
         cache: Path,
     ) -> None:
         self.config = config.captions
-        self._network, self._vocabulary, self._seed = network, vocabulary, config.seed
+        self._network, self._vocabulary, self._seed = network, Vocabulary(card.words), config.seed
         train = [example for example in examples.train if example.pair.captions]
         train += _captioned_as_unchanged(examples.train, train)
-        val = [example for example in examples.val if example.pair.captions]
         views = views_of(train, config.captions.views if config.augment else 1, config.seed)
+        no_change = next((each.captions for each in views if not each.changed), ())
+        made = MadeViews(config, card, no_change)
+        views += made(examples.train, config.masks.shares, config.captions.made, cache / "made")
+        val = [example for example in examples.val if example.pair.captions]
         val_views = [plain_view(example) for example in spread(val, config.validation_tiles)]
+        if config.captions.made and not val_views:
+            val_views = made(examples.val, (), config.validation_tiles // 2, cache / "made-val")
         self.train = FeatureCache(views, cache / "train")
         self.val = FeatureCache(val_views, cache / "val")
-        self.epoch_size = len(train)
-        self._flip_chance = 0.5 if len(views) > len(train) else 0
+        self.epoch_size = len({view.example.path for view in views})
+        self._flip_chance = 0.5 if len(views) > self.epoch_size else 0
         self._positions = [
             position
             for position, view in enumerate(views)

@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from terradiff.arrays import BUILDING, HIDDEN, ROAD, Floats, Labels
 from terradiff.network.coding import class_probabilities, with_unchanged
 from terradiff.network.denoiser import Denoiser
+from terradiff.network.encoder.difference import CHANGE_STRIDE
+from terradiff.network.encoder.gate import REACH
 from terradiff.network.net import MaskApproxNet, normalised
 from terradiff.training.augment.second_flight import half_swapped, partly_hidden, reflown
 from terradiff.training.config import Config
@@ -27,6 +29,7 @@ HOUSE_M2 = 220
 
 COVER_WEIGHTS = (1.0, 0.4, 0.1, 0.2)
 """Those of the buildings, their cores, the roads and the hidden ground."""
+STEADINESS_WEIGHT = 4.0
 SLACK = 300
 """Pixels that a Dice loss forgives, or a batch with nothing to find would count as all wrong."""
 
@@ -50,12 +53,12 @@ def mask_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
     truth = F.one_hot(labels, logits.shape[1] + 1)[..., 1:].permute(0, 3, 1, 2)
     predicted = class_probabilities(logits)
     overlap, total = (
-        (each * weights[:, None]).sum(dim=(0, 2, 3))
-        for each in (predicted * truth, predicted + truth)
+        (each * weights[:, None]).sum(dim=(2, 3)) for each in (predicted * truth, predicted + truth)
     )
-    dice = 1 - (2 * overlap + SLACK) / (total + SLACK)
+    # In the batch's Dice loss alone, one new estate would drown another pair's extensions.
+    dice = (_dice(overlap.sum(dim=0), total.sum(dim=0)).mean() + _dice(overlap, total).mean()) / 2
     surprise = F.cross_entropy(with_unchanged(logits), labels, reduction="none")
-    return (surprise * weights).mean() + dice.mean()
+    return (surprise * weights).mean() + dice
 
 
 def denoiser_loss(
@@ -109,22 +112,25 @@ def marks_loss(logits: Tensor, marks: Tensor) -> Tensor:
     truth, weights = (marks > UNLABELLED).float(), _weights(marks)
     predicted = logits.float().sigmoid() * weights
     overlap, total = (predicted * truth).sum(), predicted.sum() + (truth * weights).sum()
-    dice = 1 - (2 * overlap + SLACK) / (total + SLACK)
-    return 2 * _binary_loss(logits, truth, weights) + dice
+    return 2 * _binary_loss(logits, truth, weights) + _dice(overlap, total)
 
 
 def steadiness_loss(cover: Tensor, marks: Tensor, labels: Tensor, changed: Tensor) -> Tensor:
     """Where nothing changed, both dates' cover (N, 2, layers, H, W) should agree, labelled or not.
 
-    They are compared over a quarter of the tile's side, so that a roof may lean.
+    What one date maps, the other must map within reach, so that a roof may lean.
     """
     seen = marks[..., HIDDEN].amax(dim=1) < UNLABELLED
-    steady = ((labels == 0) & seen)[:, None]
-    before, after = cover[:, :, :HIDDEN].float().sigmoid().unbind(1)
-    apart = F.avg_pool2d((after - before) * steady, labels.shape[-1] // 4).square()
+    steady = F.max_pool2d(((labels > 0) | ~seen).float(), CHANGE_STRIDE)[:, None] == 0
+    maps = F.avg_pool2d(cover.flatten(0, 1), CHANGE_STRIDE)[:, :HIDDEN].float().sigmoid()
+    near = F.max_pool2d(maps, 2 * REACH + 1, 1, REACH).unflatten(0, (-1, 2))
+    alone = (maps.unflatten(0, (-1, 2)) - near.flip(1)).relu().square().sum(dim=1) * steady
     # Building masks leave room for a new road.
-    roads = apart[:, ROAD] * (changed == 0)[:, None, None]
-    return (apart[:, BUILDING] + roads).mean()
+    return (alone[:, BUILDING] + alone[:, ROAD] * (changed == 0)[:, None, None]).mean()
+
+
+def _dice(overlap: Tensor, total: Tensor) -> Tensor:
+    return 1 - (2 * overlap + SLACK) / (total + SLACK)
 
 
 def _weights(marks: Tensor) -> Tensor:
@@ -184,5 +190,7 @@ class MaskObjective(nn.Module):
             by_layer = zip(cover.unbind(2), marks.unbind(4), COVER_WEIGHTS, strict=False)
             parts = [weight * marks_loss(logits, own) for logits, own, weight in by_layer]
             losses["cover"] = torch.stack(parts).sum()
-            losses["steadiness"] = 2 * steadiness_loss(cover, marks, labels, changed)
+            losses["steadiness"] = STEADINESS_WEIGHT * steadiness_loss(
+                cover, marks, labels, changed
+            )
         return losses

@@ -25,9 +25,11 @@ AGAINST_ITSELF, PASTED, REROOFED = 0.03, 0.15, 0.15
 MADE_WITH_ONE_DATE = 0.8
 PASTED_IF_UNCHANGED = 0.5
 """Or the network would learn that this sensor never shows a change."""
-ON_OUTLINES = 0.7
+ON_OUTLINES = 0.65
 PREDATED = 0.8
 """Of the made changes in pairs that have real ones."""
+KINDS_IN_A_PAIR = (0.12, 0.7, 0.18)
+"""The shares of captionable pairs with no kind of change, one and two."""
 
 
 class MaskSamples:
@@ -43,6 +45,7 @@ class MaskSamples:
         shows_buildings = [any(e.pair.buildings or e.pair.mask for e in own) for own in datasets]
         self._donors = self._shares * shows_buildings * [bool(each) for each in self._outlines]
         self._mapped = self._donors * [any(e.pair.buildings for e in own) for own in datasets]
+        self.has_footprints = bool(self._mapped.any())
         self.tile_count = sum(map(len, self._tiles))
 
     def tile(self, seed: int, index: int) -> tuple[Example, int, int]:
@@ -99,6 +102,19 @@ class MaskSamples:
         if random.random() < self._config.lean:
             crop = leaned(crop, self._gsd, random)
         return crop, told
+
+    def captionable(self, random: np.random.Generator) -> Crop:
+        """A pair from footprints whose changes, if it has any, one short sentence can tell."""
+        example = self._donor_example(random)
+        crop = self._outlines[example.dataset].crop(self._tile, 1, random).mapped(np.copy)
+        maker, field = ChangeMaker(self._gsd, self._label, random), self._field(crop, random)
+        for _ in range(random.choice(3, p=KINDS_IN_A_PAIR)):
+            crop = crop.swapped() if random.random() < 0.3 else crop
+            maker.erase_alike(crop, field)
+        maker.patch_decoys(crop, field)
+        if random.random() < REROOFED:
+            maker.reroof(crop)
+        return leaned(crop, self._gsd, random) if random.random() < self._config.lean else crop
 
     def _cut(self, example: Example, is_mosaic: bool, random: np.random.Generator) -> Crop:
         tile, outlines = self._tile, self._outlines[example.dataset]
