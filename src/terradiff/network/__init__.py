@@ -1,1 +1,1 @@
-"""Mask Approximation Net in torch. docs/architecture.md maps each equation to its code."""
+"""Mask Approximation Net in torch. docs/paper.md maps each equation to its code."""
