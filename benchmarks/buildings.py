@@ -89,12 +89,12 @@ def with_extensions(cases: Iterable[Case]) -> Iterator[Case]:
             yield replace(case, before=before, truth=ends, extensions=ends)
 
 
-def held_out_crops(data: Path) -> Iterator[tuple[str, Crop, float]]:
+def held_out_crops(data: Path, side_m: float = 240) -> Iterator[tuple[str, Crop, float]]:
     """One date as both, cut to the square that holds the most buildings."""
     for name, (gsd, pattern) in HELD_OUT_FOOTPRINTS.items():
         for path in sorted((data / "footprints" / name / "image").glob(pattern)):
             image, marks = read(path), read(path.parents[1] / "buildings" / f"{path.stem}.png")
-            side = min(*image.shape[:2], round(240 / gsd))
+            side = min(*image.shape[:2], round(side_m / gsd))
             squares = (
                 each for each in Box(0, 0, *image.shape[:2]).split(side) if min(each[2:]) == side
             )

@@ -48,23 +48,21 @@ Work = Callable[[], object]
 
 class Sizes(NamedTuple):
     tiles: int = 40
-    scene_km2: float = 8
     square_km2: float = 1
     sheets_across: int = 32
-    repeats: int = 5
+    repeats: int = 3
 
 
-TINY = Sizes(tiles=2, scene_km2=0.03, square_km2=0.02, sheets_across=2, repeats=1)
+TINY = Sizes(tiles=2, square_km2=0.02, sheets_across=2, repeats=1)
 
 
 class Row(NamedTuple):
     name: str
-    target: float | None
     runs: Sequence[Work]
     """The median of their times is reported."""
     units: float = 1
     against: "Row | None" = None
-    """An earlier row. The target is then a multiple of that one's yardsticks."""
+    """An earlier row, as a multiple of which this one is also given."""
 
 
 def main() -> None:
@@ -81,19 +79,17 @@ def main() -> None:
     sizes = TINY if arguments.tiny else Sizes()
 
     yardstick, measured = [build_yardstick()] * (2 * sizes.repeats - 1), {}
-    print("| Work | Milliseconds | Yardstick, ms | Yardsticks | Target |")
-    print("|---|---|---|---|---|")
+    print("| Work | Milliseconds | Yardstick, ms | Yardsticks |")
+    print("|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         for row in plan(source, Path(scratch), arguments.model, arguments.steps, sizes):
             earlier, seconds = median_seconds(yardstick), median_seconds(row.runs) / row.units
             unit = (earlier + median_seconds(yardstick)) / 2
             measured[row.name] = seconds / unit
             figures = f"{1000 * seconds:,.0f} | {1000 * unit:.1f} | {seconds / unit:.2f}"
-            target = f"{row.target:g}" if row.target else ""
             if row.against:
                 figures += f", or {measured[row.name] / measured[row.against.name]:.1f} times"
-                target += " times"
-            print(f"| {row.name} | {figures} | {target} |", flush=True)
+            print(f"| {row.name} | {figures} |", flush=True)
 
 
 def plan(
@@ -107,33 +103,38 @@ def plan(
 
     model.compare(*tiles[0], gsd=1, out=next(folders))
     warm = [partial(model.compare, *tile, gsd=1, steps=steps) for tile in tiles]
-    yield Row("Mask and caption of one changed 128 m tile, warm", 0.6, warm)
-    large = scene(write_mosaics(scratch / "large", sizes.scene_km2, source), repeats=1)
-    yield Row("A scene from GeoTIFFs to every output, per km²", 25, large, sizes.scene_km2)
+    yield Row("Mask and caption of one changed 128 m tile, warm", warm)
 
     km2 = sizes.square_km2
     square = write_mosaics(scratch / "squares", km2, source)
-    yield (one := Row(f"A square of {km2:g} km² in one file", None, scene(square)))
+    yield (one := Row(f"A suburb of {km2:g} km² in one file", scene(square)))
     write_mosaics(scratch / "squares", km2, source, offset_m=round(APART_M * math.sqrt(km2 / 2)))
     apart = scene([path.parent for path in square])
-    yield Row(
-        f"Two such squares, {APART_M / 1000 * km2**0.5:.0f} km apart", 2.5, apart, against=one
-    )
+    yield Row(f"Two such squares, {APART_M / 1000 * km2**0.5:.0f} km apart", apart, against=one)
     sheets = [cut(path, scratch / path.parent.name, sizes.sheets_across) for path in square]
-    yield Row(f"The square in {sizes.sheets_across**2:,} files", 2, scene(sheets), against=one)
+    yield Row(f"The suburb in {sizes.sheets_across**2:,} files", scene(sheets), against=one)
 
-    fine = write_mosaics(scratch / "fine", km2, source, zoom=2)
-    yield (coarse := Row("The square at 0.5 m per pixel", None, scene(fine)))
-    runs = scene(fine, terradiff.load("50cm"))
-    yield Row("The same with `--model 50cm`", 5, runs, against=coarse)
+    quiet = countryside(source, scratch / "quiet") if source else None
+    fields = scene(write_mosaics(scratch / "fields", km2, quiet))
+    yield Row("Such a square of countryside", fields)
 
     pictures = [scratch / f"{date}.png" for date in DATES]
     for path, tile in zip(pictures, tiles[0], strict=True):
         Image.fromarray(tile).resize((2 * TILE, 2 * TILE), Image.Resampling.BICUBIC).save(path)
     options = ["--gsd", "0.5", "--model", name, *([] if steps is None else ["--steps", str(steps)])]
     runs = [lambda: run_program("compare", *pictures, "--out", next(folders), *options)]
-    yield Row("`compare` on a 256 px pair, whole process", 25, runs * sizes.repeats)
-    yield Row("`--help`, whole process", 5, [partial(run_program, "--help")] * sizes.repeats)
+    yield Row("`compare` on a 256 px pair, whole process", runs * sizes.repeats)
+    yield Row("`--help`, whole process", [partial(run_program, "--help")] * sizes.repeats)
+
+
+def countryside(source: Path, folder: Path) -> Path:
+    """Pairs of the earlier date with itself, relit, where the most was to be built: open land."""
+    masks = sorted((source / "label").glob("*.png"), key=lambda mask: -read_image(mask).mean())
+    for mask, (date, light) in product(masks[:4], zip(DATES, (1, 0.8), strict=True)):
+        (earlier,) = (source / DATES[0]).glob(f"{mask.stem}.*")
+        (folder / date).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.uint8(light * read_image(earlier))).save(folder / date / mask.name)
+    return folder
 
 
 def cut(mosaic: Path, folder: Path, across: int) -> Path:

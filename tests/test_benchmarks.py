@@ -27,6 +27,7 @@ RUNS = {
         ". --model 1m",
         "Palm Springs, unchanged: # of 1 pairs flagged, with # objects per km²",
     ),
+    "captions": (". --model narrow --sheet captions.png", "| New Zealand | # | #% | #% |"),
     "corrections": ("levir/scenes --samples 1", "| After corrections | # | # |"),
     "disagreement": ("levir/pairs --gsd 1", "| Agreement less confidence | # [#, #] |"),
     "experiments": (
@@ -57,7 +58,7 @@ RUNS = {
         "scores/test_captions.json levir/pairs/LevirCCcaptions.json --repeats 1 --no-meteor",
         "without METEOR: # s on the clock, # s of the processor",
     ),
-    "speed": ("--tiny", "| `--help`, whole process | # | # | # | 5 |"),
+    "speed": ("--tiny --model 1m", "| `--help`, whole process | # | # | # |"),
     "training_step": (
         "levir/scenes --gsd 1 --steps 1 --set masks.batch=2",
         "| The bundled model | # | # | # | # |",

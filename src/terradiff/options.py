@@ -106,10 +106,10 @@ class Options:
         "1m, 50cm or open, which are bundled; or a run or model folder, or a Hugging Face id.",
         "Model",
         type=str | None,
-        show_default="by the pixel size",
+        show_default="50cm",
     )
     device: str = _option(
-        "cpu", "cpu (ONNX Runtime), or cuda (torch, from the train extra).", "Model"
+        "cpu", "cpu (ONNX Runtime), or cuda (torch, from the train extra).", "Model", "detection"
     )
     steps: int | None = _option(
         None,

@@ -14,6 +14,7 @@ import rasterio.shutil
 from PIL import Image
 
 from terradiff import ImageError, OutputError
+from terradiff.api import Comparer
 from terradiff.formats.folder import JOURNAL
 from terradiff.inference.calibration import Calibration
 from terradiff.storage.folders import claim_folder
@@ -239,6 +240,16 @@ def test_another_calibration_is_another_model(pair, out):
         compare(*pair, doubter, out=out)
     compare(*pair, doubter, out=out, overwrite=True)
     assert {row["confidence"] for row in read_layer(out / "changes.gpkg", "changes")} == {0.5}
+
+
+def test_windows_that_one_device_found_are_not_taken_for_another_s(pair, out):
+    compare(*pair, out=out)
+    on_gpu = Comparer((backend := FakeBackend()).model(), device="cuda")
+    with pytest.raises(OutputError, match="--device"):
+        on_gpu.compare(*pair, gsd=1, align=False, out=out)
+    result = on_gpu.compare(*pair, gsd=1, align=False, out=out, overwrite=True)
+    assert backend.seen
+    assert result.summary["settings"]["device"] == "cuda"
 
 
 @pytest.mark.parametrize("through_vrt", [False, True])

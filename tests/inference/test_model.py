@@ -181,3 +181,13 @@ def test_sampling_out_of_range_is_refused(tiny_model, settings, culprit):
 def test_a_device_that_is_not_there_is_refused(tiny_model, device, cause):
     with pytest.raises(SettingsError, match=cause):
         load_model(tiny_model, device)
+
+
+def test_a_gpu_that_is_counted_but_cannot_start_is_refused(tiny_model, monkeypatch):
+    def fail(*_, **__):
+        raise RuntimeError("The NVIDIA driver on your system is too old\nPlease update")
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch, "ones", fail)
+    with pytest.raises(SettingsError, match=r"driver on your system is too old.*--device cpu"):
+        load_model(tiny_model, "cuda")

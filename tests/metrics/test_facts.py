@@ -3,7 +3,7 @@ import pytest
 
 from terradiff.datasets.layouts import open_dataset
 from terradiff.language.claims import read_claims
-from terradiff.language.contradictions import contradictions, read_mask_facts
+from terradiff.language.contradictions import contradictions, is_true, read_mask_facts
 from terradiff.language.words import claims_change
 from terradiff.metrics.facts import check_facts, fact_tally
 
@@ -83,6 +83,26 @@ def test_contradictions(text, mask, fault):
 )
 def test_loose_wording_is_no_contradiction(text, mask):
     assert contradictions(claims(text), read_mask_facts(mask, ["building"], ["built"])) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "expected"),
+    [
+        ("a house appears at the top left", "new", True),
+        ("a house is extended", "extension", True),
+        ("a house is extended", None, True),
+        ("a house is extended", "new", False),
+        ("a house appears", "extension", False),
+        ("two houses appear", "new", False),
+        ("a house appears on the right", "new", False),
+        ("a house is replaced by a villa", "new", False),
+        ("a parking lot is built", "new", False),
+        ("nothing has changed", "new", False),
+    ],
+)
+def test_a_true_caption_has_the_direction_count_kind_and_place_right(text, kind, expected):
+    facts = read_mask_facts(HOUSE, ["building"], ["built"], kinds=[kind])
+    assert is_true(claims(text), facts) == expected
 
 
 def test_a_mask_with_no_building_class_says_nothing_of_buildings():

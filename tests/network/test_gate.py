@@ -20,8 +20,8 @@ def cover(*buildings, hidden=()):
 
 def changed_pixels(before, after):
     """Those built, and those removed."""
-    neutral = torch.zeros(1, 1, 128, 128)
-    logits, built = BuildingGate()(neutral + RARE_CHANGE_LOGIT, neutral, before, after)
+    neutral, change = torch.zeros(1, 1, 128, 128), torch.zeros(1, 1, 32, 32)
+    logits, built = BuildingGate(1)(neutral + RARE_CHANGE_LOGIT, neutral, change, before, after)
     return int(((logits > 0) & (built > 0)).sum()), int(((logits > 0) & (built < 0)).sum())
 
 

@@ -4,7 +4,6 @@ from contextlib import closing
 import pytest
 
 from terradiff.formats.export import export
-from terradiff.result.summary import summarise
 from terradiff.review.session import Session
 from tests.review.results import HALL, HOUSE, MISSED, by_area, id_of, pixels
 from tests.survey.fakes import FakeBackend, compare, map_box, picture, read_layer, write_pair
@@ -77,15 +76,15 @@ def test_rejecting_everything_leaves_empty_layers(session, folder, tmp_path):
     assert "No buildings were built or removed." in (folder / "report.html").read_text("utf-8")
 
 
-@pytest.mark.parametrize("mend", ["caption", "reject"])
-def test_a_warning_that_the_review_made_untrue_is_gone(tmp_path, mend):
-    images = write_pair(tmp_path, picture((100, 100)), picture((100, 100), (1, 1, 6, 6)))
-    compare(*images, FakeBackend(sentences=["many houses are built"]), out=tmp_path / "out")
+def test_a_caption_that_the_review_made_untrue_gives_way_to_the_maps_words(tmp_path):
+    after = picture((100, 100), (1, 1, 6, 6), (1, 12, 6, 6))
+    images, said = write_pair(tmp_path, picture((100, 100)), after), "two houses are built"
+    compare(*images, FakeBackend(sentences=[said]), out=tmp_path / "out")
     with closing(Session(tmp_path / "out")) as session:
-        (change,) = session.result.changes
-        session.judge("accept", [change.id])
-        assert summarise(session.reviewed())["warnings"][0].startswith(
-            "Site 1: the caption's count"
-        )
-        session.caption(1, "a shed") if mend == "caption" else session.judge("reject", [change.id])
-        assert summarise(session.reviewed())["warnings"] == []
+        one, other = session.result.changes
+        session.judge("accept", [one.id])
+        assert session.reviewed().caption == said
+        session.judge("reject", [other.id])
+        (site,), (change,) = session.reviewed().sites, session.reviewed().changes
+        assert (site.caption, change.caption) == ("1 building is built",) * 2
+        assert site.model_caption == said

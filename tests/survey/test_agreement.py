@@ -1,5 +1,8 @@
 import pytest
 
+from terradiff.evaluation.predictor import Predictor
+from terradiff.imagery.series import open_dates
+from terradiff.options import Options
 from tests.survey.fakes import UNCHANGED, FakeBackend, compare, picture
 
 WRONG_PLACE = "a house appears at the bottom right corner"
@@ -27,21 +30,24 @@ def test_a_mapped_building_overrules_a_verdict_of_no_change(one_house):
     assert compare(*one_house, suggesting(RIGHT, sees_change=False)).caption == RIGHT
 
 
-def test_the_decoder_may_deny_a_small_object_and_the_result_says_so():
-    pair = picture((32, 32)), picture((32, 32), (1, 1, 4, 5))
-    result = compare(*pair, suggesting(RIGHT, sees_change=False))
-    assert result.caption == UNCHANGED
-    assert result.summary["warnings"] == [
-        "At 1 site the caption disagrees with the map: it sees no change."
-    ]
+def test_no_file_shows_a_caption_that_the_map_contradicts(one_house, tmp_path):
+    result = compare(*one_house, suggesting(WRONG_PLACE, WRONG_COUNT), out=tmp_path)
+    assert result.caption == "1 building is built"
+    assert not any(b"house" in file.read_bytes() for file in result.files)
 
 
-def test_a_caption_that_still_disagrees_is_pointed_out(one_house):
-    result = compare(*one_house, suggesting(WRONG_PLACE, WRONG_COUNT))
+def test_the_report_heads_a_site_by_the_map_and_quotes_the_decoder(one_house, tmp_path):
+    compare(*one_house, suggesting(RIGHT), out=tmp_path)
+    report = (tmp_path / "report.html").read_text("utf-8")
+    assert "1 building is built</h3>" in report
+    assert f"<q>{RIGHT.capitalize()}</q>" in report
+
+
+def test_predict_keeps_the_decoders_own_words(one_house):
+    options = Options(gsd=1)
+    with open_dates(one_house, 1, options) as scene:
+        result = Predictor(suggesting(WRONG_PLACE, WRONG_COUNT).model(), options).survey(scene)
     assert result.caption == WRONG_PLACE
-    assert result.summary["warnings"] == [
-        "Site 1: the caption's count or position differs from the mapped buildings."
-    ]
 
 
 def test_an_object_below_the_least_area_is_no_evidence(one_house):

@@ -115,7 +115,18 @@ def test_a_timeline_looks_past_a_date_that_was_hidden():
     assert [(c.direction, c.last_before, c.first_after) for c in result.changes] == [
         ("built", "2016", "2020")
     ]
+    assert result.caption == "100 pixels change"  # The hidden date would show it a cloud.
     assert result.observed_by_period == (pytest.approx(44 / 96), 1)
+
+
+@pytest.mark.filterwarnings("ignore::terradiff.TerradiffWarning")
+def test_plain_cloud_is_kept_from_the_decoder_too():
+    opacity, colour = CLOUDS["long"]
+    after = under(opacity, colour)
+    after[50:60, 245:255] = 255 - after[50:60, 245:255] // 8
+    result = compare(PHOTO, after, FakeBackend(tile=160), fill="none", min_area=50)
+    (site,) = result.sites
+    assert int(site.caption.split()[0]) < 300
 
 
 @pytest.mark.parametrize("name", CLOUDS)

@@ -47,16 +47,14 @@ def test_a_hint_that_the_caption_denies_is_no_site():
     assert (result.sites, result.caption) == ((), UNCHANGED)
 
 
-def test_a_caption_that_denies_a_mapped_building_is_pointed_out():
+def test_a_caption_that_denies_a_mapped_building_gives_way_to_the_maps_words():
     result = compare(BARE, picture(SHAPE, (10, 10, 4, 5)), FakeBackend(sees_change=False))
-    remark = "At 1 site the caption disagrees with the map: it sees no change."
-    assert (result.caption, result.sites[0].evidence) == (UNCHANGED, "mask")
-    assert result.account.endswith(remark)
-    assert result.summary["warnings"] == [remark]
+    assert (result.caption, result.sites[0].evidence) == ("1 building is built", "mask")
+    assert result.summary["warnings"] == []
 
 
 @pytest.mark.parametrize(
-    ("caption", "mapped", "opposed"),
+    ("caption", "mapped", "untrue"),
     [
         ("a house is built beside the road", "removed", True),
         ("the houses are removed", "built", True),
@@ -64,18 +62,21 @@ def test_a_caption_that_denies_a_mapped_building_is_pointed_out():
         ("the houses are removed", "removed", False),
         ("the houses are removed", "both", False),
         ("trees are removed and a house appears", "built", False),
-        ("the old house is replaced by a villa", "removed", False),
-        ("the trees are removed", "built", False),
+        ("the old house is replaced by a villa", "both", False),
+        ("a parking lot is built", "built", True),
+        ("two houses are built", "built", True),
+        ("the trees are removed", "built", True),
     ],
 )
-def test_a_caption_in_the_wrong_direction_is_pointed_out(caption, mapped, opposed):
+def test_a_caption_that_is_not_true_of_the_map_is_not_shown(caption, mapped, untrue):
     model = FakeBackend(sentences=[caption])
     old, new = picture(SHAPE, (10, 10, 6, 6)), picture(SHAPE, (20, 20, 6, 6))
     pair = {"built": (BARE, new), "removed": (old, BARE), "both": (old, new)}[mapped]
     result = compare(*pair, model)
-    remark = "At 1 site the caption disagrees with the map: it swaps built and removed."
-    assert result.summary["warnings"] == [remark] * opposed
-    assert result.account.endswith(remark) == opposed
+    (site,), heading = result.sites, result.headings[1]
+    assert (site.caption, site.evidence) == ((heading, "mask") if untrue else (caption, "both"))
+    assert result.remark_on(site) == ("" if untrue else caption)
+    assert heading.startswith("1 building is")
 
 
 def test_unchanged_ground_is_never_captioned():

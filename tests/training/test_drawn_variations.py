@@ -31,12 +31,14 @@ def test_a_leaning_roof_takes_its_marks_along_and_is_no_change(seed):
     assert not crop.labels.any()
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_a_hall_is_a_change_only_if_the_earlier_date_lacks_it(seed):
-    crop = with_hall(street(0, 0), 0.5, 1, np.random.default_rng(seed))
-    before, after = (each[24:, 24:, BUILDING] > LIKELY for each in crop.layers[4:])
-    assert after.any()
-    np.testing.assert_array_equal(crop.labels[24:, 24:] > 0, after & ~before)
+def test_a_plot_is_a_change_only_if_it_has_a_hall_that_the_earlier_date_lacks():
+    plots = set()
+    for seed in range(16):
+        crop = with_hall(street(0, 0), 0.5, 1, np.random.default_rng(seed))
+        before, after = (each[24:, 24:, BUILDING] > LIKELY for each in crop.layers[4:])
+        np.testing.assert_array_equal(crop.labels[24:, 24:] > 0, after & ~before)
+        plots.add((before.any(), after.any()))
+    assert plots == {(False, False), (False, True), (True, True)}
 
 
 def test_of_two_places_one_is_removed_and_the_other_built():

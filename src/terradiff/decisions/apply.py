@@ -1,30 +1,29 @@
 """A result as its review leaves it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from terradiff.decisions.mask import ReviewedMask
 from terradiff.decisions.state import GONE, ReviewState
 from terradiff.geo.outlines import polygons_in
 from terradiff.parcels.zones import tally_zones
-from terradiff.result.features import Change, CheckedArea, Review, Site, tally_sites
+from terradiff.result.account import map_words
+from terradiff.result.features import Change, CheckedArea, Review, Site, by_site, tally_sites
 from terradiff.result.footprints import linked, on_roofs
 from terradiff.result.result import Result
 
 
 def apply_review(result: Result, state: ReviewState) -> Result:
     """Its layers and its mask leave out what was rejected or replaced."""
-    sites = [*result.sites, *state.added_sites]
-    captions = {site.id: site.caption for site in sites} | state.captions
     changes = [
-        replace(
-            state.amended(change),
-            status=state.statuses.get(change.id, "unreviewed"),
-            caption=captions.get(change.site, ""),
-        )
+        replace(state.amended(change), status=state.statuses.get(change.id, "unreviewed"))
         for change in (*result.changes, *state.added_changes)
     ]
+    sites = [*result.sites, *state.added_sites]
+    captions = {site.id: site.caption for site in sites} | _reworded(result, changes)
+    captions |= state.captions
+    changes = [replace(change, caption=captions.get(change.site, "")) for change in changes]
     standing = [change for change in changes if change.status not in GONE]
     gone = [change for change in changes if change.status in GONE]
     if result.old_footprints:
@@ -33,7 +32,7 @@ def apply_review(result: Result, state: ReviewState) -> Result:
     zones, placed = tally_zones(
         result.zones, standing, result.classes, provenance.units, provenance.is_inventory
     )
-    tallied = tally_sites(_sites(sites, changes, state), placed, result.classes)
+    tallied = tally_sites(_sites(sites, changes, captions, state), placed, result.classes)
     ranked = sorted(tallied, key=lambda site: -(site.built_m2 + site.removed_m2))
     checked = (
         CheckedArea(geometry=part, area_m2=result.grid.area_of(part))
@@ -50,7 +49,23 @@ def apply_review(result: Result, state: ReviewState) -> Result:
     )
 
 
-def _sites(sites: Sequence[Site], changes: Sequence[Change], state: ReviewState) -> Iterator[Site]:
+def _reworded(result: Result, changes: Sequence[Change]) -> dict[int, str]:
+    """The map's words for each site that it now tells otherwise than when it was captioned."""
+    members = by_site(change for change in changes if change.status not in GONE)
+    words = {
+        site.id: map_words(members[site.id], result.provenance)
+        for site in result.sites
+        if site.id in members and site.evidence != "caption"
+    }
+    return {site: text for site, text in words.items() if text != result.headings[site]}
+
+
+def _sites(
+    sites: Sequence[Site],
+    changes: Sequence[Change],
+    captions: Mapping[int, str],
+    state: ReviewState,
+) -> Iterator[Site]:
     statuses = defaultdict(set)
     for change in changes:
         statuses[change.site].add(change.status)
@@ -66,7 +81,7 @@ def _sites(sites: Sequence[Site], changes: Sequence[Change], state: ReviewState)
         is_as_found = not is_edited and own <= {"unreviewed", "accepted"}
         yield replace(
             site,
-            caption=state.captions.get(site.id, site.caption),
+            caption=captions[site.id],
             evidence=evidence,
             misdescribed=site.misdescribed and is_as_found,
             status=status,

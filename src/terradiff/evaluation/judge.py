@@ -16,12 +16,12 @@ from terradiff.geo.grid import Grid
 from terradiff.geo.outlines import paint
 from terradiff.geo.projection import transform_all
 from terradiff.inference.card import ModelCard
-from terradiff.language.claims import names_buildings, road_labels
-from terradiff.language.contradictions import read_mask_facts
+from terradiff.language.claims import building_labels, names_buildings, road_labels
+from terradiff.language.contradictions import MaskFacts, read_mask_facts
 from terradiff.language.words import tokenize
 from terradiff.metrics.masks import are_real, calibration_bins, confusion
 from terradiff.metrics.objects import object_counts
-from terradiff.result.features import Change, Road
+from terradiff.result.features import DIRECTIONS, Change, Road
 from terradiff.result.result import Result
 
 
@@ -62,7 +62,7 @@ class Judge:
         if caption is not None and max(result.grid.shape) <= self.card.tile:
             buildings = (each for each in result.changes if names_buildings(each.class_name))
             own_facts = read_mask_facts(found, result.classes, {b.direction for b in buildings})
-            true_facts = None if truth is None else read_mask_facts(truth, self.classes)
+            true_facts = None if truth is None else self._facts(pair, truth)
         alarms = None
         if pair.changed is False if truth is None else not truth.any():
             grid = result.grid
@@ -71,6 +71,12 @@ class Judge:
         return Case(
             pair.name, caption, pair.captions, pair.changed, counts, own_facts, true_facts, alarms
         )
+
+    def _facts(self, pair: Pair, truth: Labels) -> MaskFacts:
+        removed = self.dataset.read_removals(pair, truth)
+        buildings = np.isin(truth, building_labels(self.classes))
+        ways = () if removed is None else np.unique(removed[buildings]).tolist()
+        return read_mask_facts(truth, self.classes, [DIRECTIONS[way] for way in ways])
 
     def _scored(self, result: Result) -> list[Change | Road]:
         """The objects of the classes that the truth has."""

@@ -101,7 +101,7 @@ class Predictor:
             progress=silent,
         )
         with warnings.catch_warnings(action="ignore", category=TerradiffWarning):
-            return survey(self.model, scene, options)
+            return survey(self.model, scene, options, own_words=True)
 
 
 def mask_on(result: Result, native: Grid) -> Labels:

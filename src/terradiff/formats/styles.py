@@ -52,7 +52,8 @@ _RULES = {
     "checked": [_Rule("Checked", "", "#009E73", opacity=30)],
     **{name: [_Rule(name.capitalize(), "", colour)] for name, colour in MISTAKE_COLOURS.items()},
 }
-_TITLES = {"changes": "id", "rejected": "id", "sites": "caption", "zones": "name"}
+_TITLES = {"changes": "id", "rejected": "id", "zones": "name"}
+_TITLES["sites"] = "concat(built, ' built, ', removed, ' removed')"
 _TITLES |= dict.fromkeys(("footprints", "old_footprints", "differences"), "footprint")
 
 

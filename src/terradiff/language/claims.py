@@ -58,6 +58,7 @@ _BUILDING = _words(
     " emerges rebuilt reconstructed located situated widened widens extended expanded grown grow"
     " grows planted fill filled covered"
 )
+_OF_A_PART = _words("extended expanded reduced")
 _VERBS = _REMOVING | _GIVING_WAY | _REPLACING | _BUILDING
 _PREPOSITIONS = _words(
     "on in at along alongside beside besides near to by of from around between among across"
@@ -104,6 +105,8 @@ class Claims:
     """Where in the image anything changed: top, bottom, left, right or centre."""
     building_places: frozenset[str] = frozenset()
     """The places that are given for buildings."""
+    extents: frozenset[str] = frozenset()
+    """Whether a ``whole`` building is said to have changed, a ``part`` of one, or both."""
 
     @property
     def objects(self) -> frozenset[str]:
@@ -118,6 +121,7 @@ class _Mention:
     kind: str
     direction: str
     count: Range | None
+    extent: str
 
 
 def read_claims(words: Words, changed: bool) -> Claims:
@@ -143,6 +147,7 @@ def read_claims(words: Words, changed: bool) -> Claims:
         count=_total([mention.count for mention in mentions if mention.kind == "building"]),
         places=frozenset(places),
         building_places=frozenset(building_places),
+        extents=frozenset(mention.extent for mention in mentions if mention.kind == "building"),
     )
 
 
@@ -180,7 +185,8 @@ def _mentions(clause: Words) -> Iterator[_Mention]:
         nouns = [word for word in phrase if word in KIND_OF]
         standing = direction == "built" and _STANDING & set(phrase)
         if nouns and direction and not standing:
-            yield _Mention(KIND_OF[nouns[-1]], direction, _quantity(phrase, nouns[-1]))
+            extent = "part" if verb in _OF_A_PART else "whole"
+            yield _Mention(KIND_OF[nouns[-1]], direction, _quantity(phrase, nouns[-1]), extent)
 
 
 def _direction_after(earlier: Words, subject: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Where a caption is plainly wrong about a mask."""
+"""Whether a caption is true of a mask, and where it is plainly wrong about it."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -34,6 +34,8 @@ class MaskFacts:
     """None if the mask has no class for buildings, and so says nothing about them."""
     directions: frozenset[str] = frozenset()
     """``built`` and ``removed``, as far as they are known of its buildings."""
+    kinds: frozenset[str | None] = frozenset()
+    """Each building's kind of change, or None where that is not known."""
 
 
 def read_mask_facts(
@@ -41,13 +43,37 @@ def read_mask_facts(
     classes: Sequence[str],
     directions: Collection[str] = (),
     objects: NDArray[np.integer] | None = None,
+    kinds: Collection[str | None] = (),
 ) -> MaskFacts:
     """``classes`` names the mask's values from 1. ``objects`` numbers its objects, if known."""
     values = building_labels(classes)
     footprints = np.isin(mask, values)
     buildings = Buildings(_count(footprints, objects), _places_reached(footprints))
     noticeable = _count(mask > 0, objects)[0] > 0
-    return MaskFacts(noticeable, buildings if values else None, frozenset(directions))
+    return MaskFacts(
+        noticeable, buildings if values else None, frozenset(directions), frozenset(kinds)
+    )
+
+
+def is_true(claims: Claims, shown: MaskFacts) -> bool:
+    """Whether a caption has the direction, count, kind and place of the mask's buildings right.
+
+    That is stricter than having no `contradictions`.
+    """
+    if contradictions(claims, shown):
+        return False
+    if shown.buildings is None:
+        return True
+    least, most = shown.buildings.count
+    if "building" not in claims.objects:
+        return not (least and claims.objects)  # Such as new houses that are called a car park.
+    fewest, greatest = claims.count or (least, most)
+    knows_kinds = shown.kinds and None not in shown.kinds
+    return (
+        (fewest <= most and least <= greatest)
+        and (not shown.directions or claims.directions("building") <= shown.directions)
+        and (not knows_kinds or claims.extents <= {_extent(kind) for kind in shown.kinds})
+    )
 
 
 def contradictions(claims: Claims, shown: MaskFacts) -> list[str]:
@@ -73,6 +99,10 @@ def contradictions(claims: Claims, shown: MaskFacts) -> list[str]:
     if empty := claims.building_places - buildings.places:
         found.append(f"puts buildings at the {' '.join(sorted(empty))}, where the mask shows none")
     return found
+
+
+def _extent(kind: str | None) -> str:
+    return "part" if kind in ("extension", "reduction") else "whole"
 
 
 def _miscounts(said: Range, seen: Range) -> bool:

@@ -27,11 +27,16 @@ def draw_overview(result: Result, preview: PairWindow) -> Image.Image:
     panels = Painter(result).panels(preview, whole, side, fill=0.8)
 
     page = _Page()
-    caption = "" if result.provenance.is_inventory else result.caption
-    page.paragraph(headline(caption), TITLE, INK)
-    if caption and len(result.sites) > 1:
-        page.paragraph("The caption is of the site outlined in white.", SMALL, FAINT)
-        site = result.grid.to_pixels([result.sites[0].geometry])
+    first = None if result.provenance.is_inventory else next(iter(result.sites), None)
+    if first:
+        page.paragraph(headline(result.headings[first.id]), TITLE, INK)
+        if remark := result.remark_on(first):
+            page.paragraph(f"“{headline(remark)}”", BODY, INK)
+    elif not result.provenance.is_inventory:
+        page.paragraph(headline(result.caption), TITLE, INK)
+    if first and len(result.sites) > 1:
+        page.paragraph("That is the site outlined in white.", SMALL, FAINT)
+        site = result.grid.to_pixels([first.geometry])
         panels.changes.paste("white", mask=draw_stencil(site, whole, panels.changes.size[::-1], 0))
     page.panels(
         panels, _titles(result), stacked=side > PANEL, skipped=result.provenance.is_inventory

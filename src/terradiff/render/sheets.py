@@ -65,6 +65,7 @@ def write_sheets(path: Path, layer: Layer, scene: Scene, most: int) -> int:
         sheets=sheets,
         total=len(ranked),
         of_sites=layer.record is Site,
+        headings=result.headings,
         most_changes=MOST_CHANGES,
         colours=DIRECTION_COLOURS,
     )

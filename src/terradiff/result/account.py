@@ -11,6 +11,7 @@ from terradiff.language.claims import names_roads
 from terradiff.language.phrases import count, format_area, format_length, listed, plural, some_of
 from terradiff.result.features import DIRECTIONS, Change, Direction, Kind, Road, Site, counted
 from terradiff.result.periods import period_sentences
+from terradiff.result.provenance import Provenance
 
 COMPASS = (
     ("in the north-west", "in the north", "in the north-east"),
@@ -109,8 +110,10 @@ def kinds_phrase(changes: Sequence[Change]) -> str:
     return listed([count(numbers[kind], noun) for kind, noun in nouns.items() if numbers[kind]])
 
 
-def map_caption(changes: Sequence[Change], classes: Sequence[str]) -> str:
-    """What stands for the decoder's sentence about a site, if the model has no decoder."""
+def map_words(changes: Sequence[Change], provenance: Provenance) -> str:
+    """What the map says of a site, in the form of a caption."""
+    if provenance.is_inventory:
+        return inventory_sentence(changes, provenance.units).lower().removesuffix(".")
     alike = defaultdict(list)
     for change in sorted(changes, key=lambda each: (each.direction, each.class_name)):
         alike[change.direction, change.class_name].append(change)
@@ -118,7 +121,7 @@ def map_caption(changes: Sequence[Change], classes: Sequence[str]) -> str:
         f"{kinds_phrase(own)} {'is' if len(own) == 1 else 'are'} {direction}"
         for (direction, _), own in alike.items()
     ]
-    return listed(clauses) or nothing_mapped(classes).lower().removesuffix(".")
+    return listed(clauses) or nothing_mapped(provenance.model.classes).lower().removesuffix(".")
 
 
 def road_lengths(roads: Sequence[Road]) -> dict[Direction, float]:

@@ -128,14 +128,16 @@ class Site(Feature):
     id: int
     """Its rank, from 1, by changed area."""
     caption: str
+    """The decoder's sentence. Where that is not true of the map, the map's own words."""
     evidence: Evidence
-    """Which of the mask and the caption report a change here."""
+    """Which of the mask and the decoder stand behind the caption."""
     built: int = 0
     removed: int = 0
     built_m2: float = 0.0
     removed_m2: float = 0.0
     misdescribed: bool = False
-    """Whether the caption's count or position differs from the mapped buildings."""
+    """Whether the caption's count or position differs from the mapped buildings. Only results
+    of 0.3.0 and earlier keep such a caption, or one that `disagrees`."""
     last_before: str | None = optional("timeline")
     first_after: str | None = optional("timeline")
     status: Status | None = optional("review")

@@ -18,12 +18,22 @@ from terradiff.result.account import (
     detail_sentences,
     disagreement_sentences,
     inventory_sentence,
+    map_words,
     road_sentences,
     unmapped_sentences,
 )
 from terradiff.result.assessment import Assessment
 from terradiff.result.band import PROBABILITIES, Band
-from terradiff.result.features import Change, OldFootprint, Review, Road, Site, Zone, counted
+from terradiff.result.features import (
+    Change,
+    OldFootprint,
+    Review,
+    Road,
+    Site,
+    Zone,
+    by_site,
+    counted,
+)
 from terradiff.result.periods import Period, period_sentences
 from terradiff.result.provenance import Provenance
 
@@ -33,7 +43,7 @@ class Result:
     """What changed between two images."""
 
     caption: str
-    """The decoder's own sentence about one tile: in a larger scene, that with the most change."""
+    """That of the site with the most change."""
     changes: tuple[Change, ...]
     sites: tuple[Site, ...]
     zones: tuple[Zone, ...] = ()
@@ -105,6 +115,17 @@ class Result:
             *coverage_sentences(self.observed_fraction),
         ]
         return " ".join([*doubts, *sentences])
+
+    @cached_property
+    def headings(self) -> dict[int, str]:
+        """By its id, what the map says of each site."""
+        members = by_site(self.changes)
+        return {site.id: map_words(members[site.id], self.provenance) for site in self.sites}
+
+    def remark_on(self, site: Site) -> str:
+        """The site's caption, if it adds to the heading and the map does not contradict it."""
+        adds = site.caption != self.headings[site.id] and not (site.disagrees or site.misdescribed)
+        return site.caption if adds else ""
 
     @property
     def period_coverage(self) -> dict[Period, float | None]:

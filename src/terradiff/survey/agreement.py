@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from terradiff.geo.box import Box
+from terradiff.geo.grid import Grid
 from terradiff.geo.outlines import paint
 from terradiff.inference.model import Model
 from terradiff.inference.results import Caption, Detection
 from terradiff.language.claims import names_buildings, read_claims
-from terradiff.language.contradictions import contradictions, read_mask_facts
+from terradiff.language.contradictions import contradictions, is_true, read_mask_facts
+from terradiff.survey.objects.kinds import kind_of
 from terradiff.survey.objects.segments import Segment
 
 UNDENIABLE_SHARE = 0.02
@@ -25,21 +27,26 @@ class Subject:
     tile: Box
     objects: Sequence[Segment] = field(default=(), repr=False)
     period: int = 0
+    since: int = 0
+    """The period from which the tile must be followed, to know which dates hid its ground."""
 
 
-def agreeing_caption(model: Model, found: Detection, subject: Subject) -> Caption:
-    """The likeliest sentence that does not contradict the map; failing that, one marked so."""
+def agreeing_caption(model: Model, found: Detection, subject: Subject, grid: Grid) -> Caption:
+    """The likeliest sentence that is true of the map; failing that, the least wrong, marked so."""
     classes, objects = model.card.classes, subject.objects
     numbers = paint([each.outline for each in objects], subject.tile)
     labels = np.array([0, *(each.label for each in objects)], np.uint8)[numbers]
-    directions = {each.direction for each in objects if names_buildings(classes[each.label - 1])}
-    facts = read_mask_facts(labels, classes, directions, numbers)
+    buildings = [each for each in objects if names_buildings(classes[each.label - 1])]
+    kinds = {kind_of(each, grid) for each in buildings if "building" in model.card.cover}
+    facts = read_mask_facts(labels, classes, {each.direction for each in buildings}, numbers, kinds)
     is_undeniable = np.count_nonzero(labels) >= UNDENIABLE_SHARE * labels.size
     captions = model.describe(found, changed=True if is_undeniable else None)
+    claims = {each: read_claims(tuple(each.text.split()), each.changed) for each in captions}
     for caption in captions:
-        if not contradictions(read_claims(tuple(caption.text.split()), caption.changed), facts):
+        if is_true(claims[caption], facts):
             return caption
     if not objects and model.card.no_change_caption:
         # Every sentence was about buildings, and the map has none.
         return Caption(model.card.no_change_caption, changed=False)
-    return replace(captions[0], contradicts=True)
+    best = min(captions, key=lambda each: bool(contradictions(claims[each], facts)))
+    return replace(best, contradicts=True)

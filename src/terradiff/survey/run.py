@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 from pathlib import Path
 
@@ -16,15 +17,16 @@ from terradiff.imagery.doubts import notices_of
 from terradiff.imagery.scene import Scene
 from terradiff.inference.card import ModelCard
 from terradiff.inference.model import Model
+from terradiff.inference.results import Caption
 from terradiff.language.claims import building_labels
 from terradiff.notices import Notice, warn_of
 from terradiff.options import Options, flag_name
 from terradiff.parcels.permits import Permits
 from terradiff.parcels.zones import tally_zones, with_observed, zones_of
 from terradiff.render.overview import panel_side
-from terradiff.result.account import inventory_sentence, map_caption
+from terradiff.result.account import map_words
 from terradiff.result.band import PackedBand
-from terradiff.result.features import Change, tally_sites
+from terradiff.result.features import tally_sites
 from terradiff.result.provenance import GridRecord, InputRecord, ModelRecord, Provenance
 from terradiff.result.result import Result
 from terradiff.storage.documents import Document
@@ -34,7 +36,7 @@ from terradiff.survey.objects.stitch import stitch
 from terradiff.survey.roads import require_roads, take_roads
 from terradiff.survey.scan import Scan, Scanner, sampling_of
 from terradiff.survey.sight import hidden_notices
-from terradiff.survey.sites import caption_groups, describe_from_map, group_objects, sites_of
+from terradiff.survey.sites import caption_groups, group_objects, sites_of, told_by_map
 from terradiff.survey.timeline import join_periods
 from terradiff.survey.vector_files import read_vector_files
 from terradiff.survey.windows import plan_windows
@@ -43,11 +45,12 @@ from terradiff.survey.workers.start import start_workers
 from terradiff.version import __version__
 
 
-def survey(model: Model, scene: Scene, options: Options) -> Result:
+def survey(model: Model, scene: Scene, options: Options, own_words: bool = False) -> Result:
     """Map and describe an open scene. With ``options.out``, write the result there.
 
     Bad input is refused before anything is written. Work that an earlier run of the same
-    comparison finished in that folder is not done again.
+    comparison finished in that folder is not done again. With ``own_words``, the decoder's
+    captions stay even where the map contradicts them.
     """
     grid, card, progress = scene.grid, model.card, options.progress
     scanner = Scanner(model, scene, options)
@@ -83,7 +86,7 @@ def survey(model: Model, scene: Scene, options: Options) -> Result:
         scans = scan_windows(workers, windows, scanner)
         provenance = _with_unseen_ground(provenance, scene, scans)
         periods = [
-            _interpret(period, own, workers, scanner, provenance)
+            _interpret(period, own, workers, scanner, provenance, own_words)
             for period, own in enumerate(scans)
         ]
         result = join_periods(periods, scans)
@@ -127,7 +130,12 @@ def require_possible(card: ModelCard, images: int, options: Options) -> None:
 
 
 def _interpret(
-    period: int, scans: Sequence[Scan], workers: Workers, scanner: Scanner, provenance: Provenance
+    period: int,
+    scans: Sequence[Scan],
+    workers: Workers,
+    scanner: Scanner,
+    provenance: Provenance,
+    own_words: bool,
 ) -> Result:
     """From the windows of one period to whole objects, their sites and those sites' captions."""
     scene, card, options = scanner.scene, scanner.model.card, scanner.options
@@ -143,19 +151,13 @@ def _interpret(
     changes = changes_of(segments, groups, scanner)
     progress("Joining objects", 1, 1)
 
-    # A scene of one tile was described as it was scanned.
-    known = scans[0].caption
+    words = partial(map_words, provenance=provenance)
+    captions, quiet = [Caption("", changed=False)] * len(groups), words(())
     if scanner.describes:
-        captions = caption_groups(workers, groups, segments, period, known, progress)
-        quiet = card.no_change_caption if known is None else known.text
-    else:
-
-        def words(own: Sequence[Change]) -> str:
-            if provenance.is_inventory:
-                return inventory_sentence(own, options.units).lower().removesuffix(".")
-            return map_caption(own, classes)
-
-        captions, quiet = describe_from_map(groups, changes, words), words(())
+        captions = caption_groups(workers, groups, segments, scans, period, progress)
+        quiet = card.no_change_caption if scans[0].caption is None else scans[0].caption.text
+    if not (scanner.describes and own_words):
+        captions = told_by_map(groups, captions, changes, words)
     sites = tally_sites(sites_of(groups, captions, grid), changes, classes)
 
     observed = sum(scan.observed for scan in scans) / (grid.height * grid.width)

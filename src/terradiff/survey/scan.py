@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from terradiff.arrays import Doubles, Flags
+from terradiff.arrays import Doubles, Flags, PairWindow
 from terradiff.geo.box import Box
 from terradiff.imagery.scene import Scene
 from terradiff.inference.model import Model
@@ -90,16 +90,20 @@ class Scanner:
         detector = Detector(self.model, sampling_of(self.options))
         by_period, sights = [], dict[Window, Sight]()
         for period in self.scene.periods:
-            sights = {each: Sight.of(period, each.frame, sights.get(each)) for each in windows}
+            sights = {each: self._sight(period, each.frame, sights.get(each)) for each in windows}
             by_period.append(self._scan_period(period, sights, detector))
         return tuple(zip(*by_period, strict=True))
 
     def describe(self, subjects: Sequence[Subject]) -> tuple[Caption, ...]:
-        """Subjects of one period."""
-        period = self.scene.periods[subjects[0].period]
-        pairs = {each.tile: period.read(*each.tile) for each in subjects}
-        found = Detector(self.model, sampling_of(self.options))(pairs)
-        return tuple(agreeing_caption(self.model, found[each.tile], each) for each in subjects)
+        """Subjects of one period. Each tile is seen as the scan saw it."""
+        detector = Detector(self.model, sampling_of(self.options))
+        tiles, sights = [each.tile for each in subjects], dict[Box, Sight]()
+        since = min(each.since for each in subjects)
+        for period in self.scene.periods[since : subjects[0].period + 1]:
+            sights = {tile: self._sight(period, tile, sights.get(tile)) for tile in tiles}
+            found = self._detect(sights, detector)
+        grid = self.scene.grid
+        return tuple(agreeing_caption(self.model, found[one.tile], one, grid) for one in subjects)
 
     def confidences(self, segments: Sequence[Segment]) -> Doubles:
         means, pixels = [each.probability for each in segments], [each.pixels for each in segments]
@@ -126,34 +130,42 @@ class Scanner:
             done[index] = done[index]._replace(squared=outline)
         return done
 
+    def _sight(self, period: Scene, frame: Box, last: Sight | None) -> Sight:
+        sight = Sight.of(period, frame, last)
+        if self.options.cloud_mask and "hidden" not in self.model.card.cover:
+            sight.hide_plain_cloud(period)
+        return sight
+
+    def _detect(self, sights: Mapping[Box, Sight], detector: Detector) -> dict[Box, Detection]:
+        """Map a box of each sight, which then knows the ground that the model found hidden."""
+        card, pairs = self.model.card, {box: sight.within(box) for box, sight in sights.items()}
+        if self.scene.is_one_image:
+            pairs = {box: pair._replace(before=pair.after) for box, pair in pairs.items()}
+        found = detector(pairs)
+        for box, sight in sights.items():
+            found[box] = own = with_blank_roofs(found[box], pairs[box], card.gsd)
+            if self.options.cloud_mask and "hidden" in card.cover and own.cover is not None:
+                sight.hide_as_mapped(box, own.cover, card.gsd)
+        return found
+
     def _scan_period(
         self, period: Scene, sights: Mapping[Window, Sight], detector: Detector
     ) -> list[Scan]:
-        card, masks = self.model.card, self.options.cloud_mask
-        if masks and "hidden" not in card.cover:
-            for sight in sights.values():
-                sight.hide_plain_cloud(period)
+        card = self.model.card
         parts = {window: trim(window, each.observed, card.tile) for window, each in sights.items()}
-        pairs = {
-            part.frame: sights[whole].within(part.frame) for whole, part in parts.items() if part
-        }
-        if period.is_one_image:
-            pairs = {box: pair._replace(before=pair.after) for box, pair in pairs.items()}
-        found = detector(pairs)
-        scans = []
+        seen = {part.frame: sights[whole] for whole, part in parts.items() if part}
+        found, scans = self._detect(seen, detector), []
         for window, sight in sights.items():
             scan, inner = unobserved(window.core), window.core.within(window.frame).slices
             if part := parts[window]:
-                own = with_blank_roofs(found[part.frame], pairs[part.frame], card.gsd)
-                if masks and "hidden" in card.cover and own.cover is not None:
-                    sight.hide_as_mapped(part.frame, own.cover, card.gsd)
-                observed = sight.observed[part.frame.within(window.frame).slices]
+                own, kept = found[part.frame], part.frame.within(window.frame).slices
                 sightings: tuple[Sighting, ...] = ()
                 if period.is_one_image:
-                    pair = pairs[part.frame]._replace(observed=observed)
-                    label = building_labels(card.classes)[0]
+                    image, label = sight.pair.after[kept], building_labels(card.classes)[0]
+                    pair = PairWindow(image, image, sight.observed[kept])
                     own, sightings = against_layer(own, pair, part, period, self.options, label)
-                scan = replace(self._scan(window.core, part, own, observed), sightings=sightings)
+                scan = self._scan(window.core, part, own, sight.observed[kept])
+                scan = replace(scan, sightings=sightings)
             before, after = sight.hidden[:, *inner].sum(axis=(1, 2)).tolist()
             gaps = pack(sight.gaps[inner]) if sight.gaps[inner].any() else None
             notices = tuple(self.scene.fill_notices())
@@ -177,7 +189,7 @@ class Scanner:
         caption = None
         if self.describes and max(self.scene.grid.shape) <= card.tile:
             mapped = list(compress(segments, self.are_mapped(segments)))
-            caption = agreeing_caption(self.model, found, Subject(core, mapped))
+            caption = agreeing_caption(self.model, found, Subject(core, mapped), self.scene.grid)
 
         def packed(values: Bytes) -> bytes:
             band = np.full((whole.height, whole.width), NOT_OBSERVED, np.uint8)

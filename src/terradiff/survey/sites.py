@@ -54,18 +54,24 @@ def caption_groups(
     workers: Workers,
     groups: Sequence[Group],
     segments: Sequence[Segment],
+    scans: Sequence[Scan],
     period: int,
-    known: Caption | None,
     progress: Progress,
 ) -> list[Caption]:
     """A caption for each group. It is held to every object that reaches into the group's tile."""
-    if known is not None:
+    if (known := scans[0].caption) is not None:  # A scene of one tile, described as it was scanned.
         return [known] * len(groups)
+    passed_over = shapely.STRtree([scan.core.outline for scan in scans if scan.gaps])
     # Band by band, so that neighbours are cut from imagery that has just been read.
     tiles = sorted({group.tile for group in groups}, key=_band_and_column)
     tree = shapely.STRtree([segment.outline for segment in segments])
     subjects = (
-        Subject(tile, [segments[index] for index in tree.query(tile.outline, "intersects")], period)
+        Subject(
+            tile,
+            [segments[index] for index in tree.query(tile.outline, "intersects")],
+            period,
+            since=0 if passed_over.query(tile.outline).size else period,
+        )
         for tile in tiles
     )
     described = workers(Scanner.describe, batched(subjects, SITES_PER_BATCH))
@@ -76,12 +82,20 @@ def caption_groups(
     return [captions[group.tile] for group in groups]
 
 
-def describe_from_map(
-    groups: Sequence[Group], changes: Sequence[Change], words: Callable[[Sequence[Change]], str]
+def told_by_map(
+    groups: Sequence[Group],
+    captions: Sequence[Caption],
+    changes: Sequence[Change],
+    words: Callable[[Sequence[Change]], str],
 ) -> list[Caption]:
-    """A caption for each group, where no decoder gives one. It is no further evidence."""
+    """Where a caption does not bear a group's objects out, ``words`` tells of them instead."""
     members = by_site(changes)
-    return [Caption(words(members[rank]), changed=False) for rank in range(1, len(groups) + 1)]
+    return [
+        Caption(words(members[rank]), changed=False)  # It is no further evidence.
+        if group.members and (caption.contradicts or not caption.changed)
+        else caption
+        for rank, (group, caption) in enumerate(zip(groups, captions, strict=True), start=1)
+    ]
 
 
 def sites_of(groups: Sequence[Group], captions: Sequence[Caption], grid: Grid) -> list[Site]:

@@ -205,7 +205,7 @@ PRESETS: dict[str, Settings] = {
             "strangers": 0.4,
             "size_power": 0.4,
             "object_weight": 0.15,
-            "denoised_share": 0.25,
+            "denoised_share": 0.5,
         },
         "captions": _CAPTION_STAGE | {"views": 2},
     },

@@ -57,7 +57,7 @@ def test_from_two_dropped_images_to_the_export(visit, tmp_path):
     press(page, "r", "e")
     page.keyboard.type(MARKUP)
     press(page, "Enter")
-    expect(page.locator("#site-2 .caption")).to_have_text(MARKUP)
+    expect(page.locator("#site-2 .meta")).to_contain_text(MARKUP)
     shows(page, saved="Saved")
     page.reload()
     expect(page.locator("#site-1")).to_have_attribute("data-status", "rejected")

@@ -7,7 +7,7 @@ import numpy as np
 
 from terradiff.arrays import Doubles, Integers
 from terradiff.language.claims import Claims, read_claims
-from terradiff.language.contradictions import MaskFacts, contradictions
+from terradiff.language.contradictions import MaskFacts, contradictions, is_true
 from terradiff.language.words import Words, claims_change
 from terradiff.metrics.facts import Verdicts, check_facts
 from terradiff.metrics.objects import ObjectCounts
@@ -53,6 +53,7 @@ class Case:
         return {
             **(facts if self.has_captions else dict.fromkeys(facts)),
             **{name: not self.faults(mask) if mask else None for name, mask in masks.items()},
+            "true": self.true_facts and is_true(_claims(self.caption or ()), self.true_facts),
         }
 
     def faults(self, shown: MaskFacts | None) -> list[str]:

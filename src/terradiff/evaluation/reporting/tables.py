@@ -23,6 +23,7 @@ _FACTS = {
     "place": "Place",
     "own_mask": "Own mask",
     "true_mask": "True mask",
+    "true": "Wholly true",
 }
 _PIXEL_SCORES = {"precision": "Precision", "recall": "Recall", "f1": "F1", "iou": "IoU"}
 _MASK_SCORES = {

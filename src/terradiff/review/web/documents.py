@@ -167,6 +167,7 @@ def _sites(sites: Sequence[Site], result: Result, dates: Sequence[str]) -> list[
             "caption": site.caption,
             "evidence": site.evidence,
             "disagrees": site.disagrees,
+            "addsWords": site.id in result.headings and bool(result.remark_on(site)),
             "totals": site_totals(site, result.provenance.units),
             **_when(site, dates),
             "bounds": bounds,

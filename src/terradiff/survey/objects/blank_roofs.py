@@ -20,8 +20,10 @@ def with_blank_roofs(found: Detection, pair: PairWindow, gsd: float) -> Detectio
     """A blank patch that only one date has is one surface, so it changed whole or not at all."""
     from scipy import ndimage
 
+    if found.cover is None or not found.labels.any():
+        return found
     blank = np.stack([date.min(axis=2) >= BLOWN_OUT for date in pair[:2]])
-    if found.cover is None or np.count_nonzero(blank) * gsd**2 < LEAST_SIDE_M**2:
+    if np.count_nonzero(blank) * gsd**2 < LEAST_SIDE_M**2:
         return found
     blank = ndimage.grey_opening(blank, math.ceil(LEAST_SIDE_M / gsd), axes=(1, 2))
     labels, cover = found.labels.copy(), found.cover.copy()

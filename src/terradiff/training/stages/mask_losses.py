@@ -170,7 +170,8 @@ class MaskObjective(nn.Module):
 
         # The denoiser can partly read the answer off x_t, so it must not teach the encoder.
         given = before, after, encoding.diffimage.detach(), labels, weights, batch["alpha_bar"]
-        some = math.ceil(self._config.denoised_share * len(labels))
+        # Given one sample alone, its batch norm would learn to rely on that sample's statistics.
+        some = max(math.ceil(self._config.denoised_share * len(labels)), 2)
 
         built, sure = (batch["built"] > UNLABELLED).float(), _weights(batch["built"])
         direction = _binary_loss(encoding.built[:, 0], built, sure * (labels > 0))

@@ -1,7 +1,7 @@
 // The list of sites or zones. Only the rows in view exist, so that its length costs nothing.
 
 import { byId, showText } from "./dom.js";
-import { count, joined, number, percent, periodOf, totalsOf } from "./words.js";
+import { count, joined, number, percent, periodOf, remarkOn, totalsOf } from "./words.js";
 
 const ROW_HEIGHT = 81;
 const SPARE_ROWS = 3;
@@ -107,20 +107,21 @@ export class GroupList {
 
   #fill(row, group, index) {
     const sure = group.changes.length && percent(group.confidence);
+    const totals = totalsOf(group, this.#review);
     const facts = joined(
       periodOf(group, this.#review.result),
-      totalsOf(group, this.#review),
+      group.isZone && totals,
       sure,
-      !group.isZone && zoneOf(group),
+      !group.isZone && [zoneOf(group), remarkOn(group)],
     );
-    const heading = group.isZone ? joined(group.name, group.details) : group.caption;
+    const heading = group.isZone ? joined(group.name, group.details) : totals;
     row.style.top = `${index * ROW_HEIGHT}px`;
     row.dataset.status = group.status;
     row.ariaSelected = String(group.id === this.#selection.group?.id);
     row.ariaPosInSet = index + 1;
     row.ariaSetSize = this.#selection.groups.length;
-    row.title = `${group.name}: ${group.caption}\n${facts}`;
-    row.querySelector(".caption").textContent = heading || "No caption";
+    row.title = `${group.name}: ${heading}\n${facts}`;
+    row.querySelector(".caption").textContent = heading;
     row.querySelector(".meta span").textContent = facts;
     row.querySelector(".meta i").style.background =
       this.#review.result.colours[group.direction] ?? "";

@@ -46,6 +46,15 @@ export function totalsOf(group, review) {
   return counted || (group.changes.length ? "nothing counted" : "no change");
 }
 
+/** A site's caption, if a reviewer wrote it, or the decoder did and the map bears it out. */
+export function remarkOn(site) {
+  const isAsFound = site.changes.every(
+    ({ status, direction, found }) =>
+      ["unreviewed", "accepted"].includes(status) && direction === found.direction,
+  );
+  return (site.edited || (site.addsWords && isAsFound)) && `“${site.caption}”`;
+}
+
 export function permitsOf({ permits, unexplained }) {
   if (permits === null) return "";
   if (unexplained) return `${unexplained} ${permits ? "over its permits" : "with no permit"}`;
