@@ -4,14 +4,16 @@ import io
 import re
 import sys
 import warnings
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from terradiff.cli import assess, audit, demo, denoise, export, outcomes, qgis, review, train
 from terradiff.cli.console import ProgressFormat, set_progress_format, show_error, show_warning
 from terradiff.cli.help_page import SectionedCommand
+from terradiff.cli.scoring import evaluate, predict, score
+from terradiff.cli.surveys import TimelineCommand, buildings, compare, timeline
 from terradiff.errors import TerradiffError
 from terradiff.geo.environment import use_own_data
 from terradiff.version import __version__
@@ -24,12 +26,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"max_content_width": 100},
 )
-_FOR_MAPS = ("demo", "compare", "timeline", "buildings")
-_FOR_RESULTS = ("review", "assess", "export", "outcomes", "qgis")
-_FOR_MODELS = ("predict", "evaluate", "score", "audit", "train", "denoise")
-for name in (*_FOR_MAPS, *_FOR_RESULTS, *_FOR_MODELS):
-    module = import_module(f"terradiff.cli.{name}")
-    app.command(cls=getattr(module, "Command", SectionedCommand))(getattr(module, name))
+_FOR_MAPS = demo.demo, compare, timeline, buildings
+_FOR_RESULTS = review.review, assess.assess, export.export, outcomes.outcomes, qgis.qgis
+_FOR_MODELS = predict, evaluate, score, audit.audit, train.train, denoise.denoise
+for command in (*_FOR_MAPS, *_FOR_RESULTS, *_FOR_MODELS):
+    app.command(cls=TimelineCommand if command is timeline else SectionedCommand)(command)
 
 
 def _print_version(wanted: bool) -> None:

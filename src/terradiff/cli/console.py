@@ -9,7 +9,6 @@ from datetime import timedelta
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from terradiff.options import PathName
 from terradiff.progress import Progress
 
 if TYPE_CHECKING:
@@ -38,14 +37,17 @@ def print_json(document: object) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
 
 
-def print_result(result: "Result", out: PathName | None) -> None:
+def print_result(result: "Result", as_json: bool) -> None:
+    if as_json:
+        print_json(result.summary)
+        return
     of_zones, leads = result.summary.get("zone_account"), result.summary.get("unexplained", {})
     caption = None if result.provenance.is_one_image else result.caption
     of_layer = result.summary.get("footprint_account")
     print(
         *filter(None, [caption, result.account, of_layer, of_zones, leads.get("account")]), sep="\n"
     )
-    print(f"Wrote {', '.join(file.name for file in result.files)} in {out}")
+    print(f"Wrote {', '.join(file.name for file in result.files)} in {result.files[-1].parent}")
     print(f"The model was {result.provenance.model.name.removeprefix('terradiff-')}.")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from terradiff.cli.console import print_json, print_result
+from terradiff.cli.console import print_result
 from terradiff.cli.options import Json, with_options
 from terradiff.errors import SettingsError
 from terradiff.options import Options
@@ -39,7 +39,4 @@ def demo(
     result = run(out, options.overwrite)
     notice = "This pair is drawn, not photographed. The answer is the bundled model's."
     print(notice, file=sys.stderr if as_json else sys.stdout)
-    if as_json:
-        print_json(result.summary)
-    else:
-        print_result(result, result.files[-1].parent)
+    print_result(result, as_json)

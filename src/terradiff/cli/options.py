@@ -9,25 +9,11 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from terradiff.cli.console import ProgressFormat, set_progress_format
-from terradiff.errors import SettingsError
 from terradiff.options import FLAGS, Options, PathName, flag_name
 
 Command = Callable[..., None]
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document on stdout.")]
-
-ProgressFlag = Annotated[
-    ProgressFormat,
-    Option(
-        "--progress",
-        callback=set_progress_format,
-        help="With json, progress, warnings and errors are one JSON object a line on stderr.",
-    ),
-]
-
-MODEL_OPTIONS = ("gsd", "min_area", "model", "steps", "samples", "seed", "device")
-"""Those of a command that runs a model over a dataset."""
 
 
 def with_options(*names: str) -> Callable[[Command], Command]:
@@ -63,8 +49,3 @@ def _flag(name: str) -> inspect.Parameter:
         default=field.default,
         annotation=Annotated[kind, option],
     )
-
-
-def require_out(options: Options) -> None:
-    if options.out is None:
-        raise SettingsError("--out", "is missing", "name a folder for the result")

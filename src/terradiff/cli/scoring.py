@@ -1,17 +1,21 @@
-"""Options and output that the commands which score have in common."""
+"""``terradiff predict``, ``evaluate`` and ``score``."""
 
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from terradiff.cli.console import print_json
+from terradiff.cli.console import print_json, progress_bar
+from terradiff.cli.options import Json, with_options
+from terradiff.options import Options
 
 if TYPE_CHECKING:
     from terradiff.evaluation.reporting.report import Comparison, Report
 
 _PANEL = "Scores"
+_OF_THE_MODEL = ("gsd", "min_area", "model", "steps", "samples", "seed", "device")
 
 
 class ProtocolName(StrEnum):
@@ -50,7 +54,100 @@ Table = Annotated[
 ]
 
 
-def print_scores(result: "Report | Comparison", style: TableStyle, as_json: bool) -> None:
+@with_options(*_OF_THE_MODEL, "overwrite")
+def predict(
+    options: Options,
+    dataset: DatasetRoot,
+    out: Annotated[Path, Option("--out", help="The folder for captions.json and masks/.")],
+    split: Split = None,
+    as_json: Json = False,
+) -> None:
+    """Write a caption and a mask for each pair of a dataset's split."""
+    from terradiff.evaluation.predict import predict as predict_split
+    from terradiff.evaluation.predictor import Experiment
+
+    with progress_bar() as progress:
+        written = predict_split(
+            Experiment(dataset, split, replace(options, progress=progress)), out
+        )
+    if as_json:
+        print_json(written)
+    else:
+        print("The masks show a change in {changed:,} of {pairs:,} pairs.".format_map(written))
+        print("Wrote {captions} and {masks}".format_map(written))
+
+
+@with_options(*_OF_THE_MODEL, "overwrite")
+def evaluate(
+    options: Options,
+    dataset: DatasetRoot,
+    split: Split = None,
+    out: Annotated[
+        Path | None, Option("--out", help="Keep the predictions, report, tables and gallery here.")
+    ] = None,
+    stress: Annotated[
+        bool, Option("--stress", help="Also try swapped dates, haze, an offset and no change.")
+    ] = False,
+    protocol: Protocol = ProtocolName.WORDS,
+    vocabulary: Vocabulary = None,
+    no_meteor: NoMeteor = False,
+    table: Table = TableStyle.TEXT,
+    as_json: Json = False,
+) -> None:
+    """Predict a dataset's split, then score the masks and the captions."""
+    from terradiff.evaluation.evaluate import evaluate as evaluate_split
+    from terradiff.evaluation.predictor import Experiment
+    from terradiff.evaluation.reporting.protocol import choose_protocol
+
+    chosen = choose_protocol(protocol.value, vocabulary, meteor=not no_meteor)
+    with progress_bar() as progress:
+        experiment = Experiment(dataset, split, replace(options, progress=progress), stress=stress)
+        report = evaluate_split(experiment, chosen, out)
+    _print_scores(report, table, as_json)
+
+
+@with_options("gsd")
+def score(
+    options: Options,
+    captions: Annotated[
+        Path, Argument(help="A system's captions as COCO results, or its folder of masks.")
+    ],
+    references: Annotated[
+        Path,
+        Option(
+            "--references",
+            help="LEVIR-CC's JSON, COCO annotations or a table; for masks, a folder or a dataset.",
+        ),
+    ],
+    other: Annotated[
+        Path | None, Argument(help="A second system's captions or masks, for a paired test.")
+    ] = None,
+    split: Annotated[
+        str | None,
+        Option("--split", help="The split, such as test.", show_default="that of the captions"),
+    ] = None,
+    protocol: Protocol = ProtocolName.WORDS,
+    vocabulary: Vocabulary = None,
+    no_meteor: NoMeteor = False,
+    table: Table = TableStyle.TEXT,
+    as_json: Json = False,
+) -> None:
+    """Score anyone's captions or masks, or test one system against another."""
+    systems = [captions, other] if other else [captions]
+    if captions.is_dir():
+        from terradiff.evaluation.score_masks import score_masks
+
+        scores = score_masks(systems, references, split, options.gsd)
+    else:
+        from terradiff.evaluation.reporting.protocol import choose_protocol
+        from terradiff.evaluation.score import score_files
+
+        chosen = choose_protocol(protocol.value, vocabulary, meteor=not no_meteor)
+        scores = score_files(systems, references, chosen, split)
+    _print_scores(scores, table, as_json)
+
+
+def _print_scores(result: "Report | Comparison", style: TableStyle, as_json: bool) -> None:
     from terradiff.evaluation.reporting.tables import render
 
     if as_json:
