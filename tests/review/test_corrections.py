@@ -15,7 +15,7 @@ def test_masks_hold_what_was_accepted_or_drawn_and_nothing_rejected(session, cli
     session.check(pixels((0, 0, *SHAPE)))
     exported = export_corrections(session)
     pairs = pairs_in(exported.path)
-    assert (exported.pairs, exported.gsd) == (len(pairs), 1)
+    assert exported.pairs == len(pairs)
     assert sum(int(mask.sum()) for *_, mask in pairs.values()) == 150 + 120 + 36 + 100
     assert json.loads(cli("audit", exported.path, "--json").stdout)["problems"] == []
 
@@ -73,4 +73,4 @@ def test_train_takes_the_export_as_it_is(session, cli, tmp_path):
     (config := tmp_path / "short.toml").write_text("masks = {epochs = 1, batch = 1}")
     done = cli("train", dataset, "--from", "1m", "--gsd", 1, "--config", config, "--out", run)
     assert (done.status, done.stderr) == (0, "")
-    assert terradiff.load(run).sha256 != terradiff.load().sha256
+    assert terradiff.load(run).sha256 != terradiff.load("1m").sha256

@@ -31,7 +31,6 @@ def test_cells_keep_their_text_and_lines(tmp_path, separator):
     text = 'Permits\n\n"PARCEL\nNo.",Date 2,Date\n007,x,1.50\n,,\nparcel no,date 2,date\n 1e5 \n'
     (path := tmp_path / "a.csv").write_text(text.replace(",", separator))
     assert read(path) == [(5, "007", "1.50"), (8, "1e5", "")]
-    assert read_table(path, KEY).heading(DAY) == "Date"
 
 
 GERMAN = ["Mühlenstraße", "Größe Allee", "Bäckerweg", "Am Höfchen"]

@@ -1,16 +1,15 @@
 """A sample of plots with the user's judgements, as its file holds it."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
 from terradiff.assessment.strata import Stratum
 from terradiff.errors import OutputError
 from terradiff.geo.box import Box
 from terradiff.result.features import Direction
-from terradiff.storage.documents import faults, refuse_newer_format
+from terradiff.storage.documents import read_document
 
 FORMAT_VERSION = 1
 
@@ -63,14 +62,7 @@ class Sample(BaseModel):
 
 def read_sample(path: Path, fingerprint: str) -> Sample:
     remedy = "restore it, or run terradiff assess with --overwrite to start again"
-    try:
-        document = json.loads(path.read_bytes())
-        refuse_newer_format(path, document["format_version"], FORMAT_VERSION, OutputError)
-        sample = Sample.model_validate(document)
-    except ValidationError as error:
-        raise OutputError(path, f"is damaged: {faults(error)}", remedy) from error
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise OutputError(path, "is missing or damaged", remedy) from error
+    sample = read_document(path, Sample, FORMAT_VERSION, remedy)
     if sample.map != fingerprint:
         raise OutputError(path, "was drawn from another result", remedy)
     return sample

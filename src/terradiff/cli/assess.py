@@ -1,7 +1,6 @@
 """``terradiff assess``."""
 
 import shlex
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -11,7 +10,7 @@ from terradiff import defaults
 from terradiff.cli.console import print_json
 from terradiff.cli.options import Json
 from terradiff.cli.review import After, Before
-from terradiff.errors import ImageError, OutputError, SettingsError, TerradiffWarning
+from terradiff.errors import SettingsError
 from terradiff.storage.documents import Document
 
 if TYPE_CHECKING:
@@ -86,6 +85,7 @@ def assess(
         raise SettingsError("--size, --seed and --plot", cause, "leave them out")
     from terradiff.assessment.buildings import FIGURES
     from terradiff.assessment.tables import figure_table
+    from terradiff.decisions.folder import ReviewedFolder
     from terradiff.formats.opening import open_result
 
     result = open_result(folder, {"before": before, "after": after})
@@ -94,7 +94,7 @@ def assess(
     else:
         assessment, details, lines = _from_truth(folder, result, truth, truth_layer, aoi, overwrite)
     if assessment or result.assessment:
-        _update_report(folder, result)
+        ReviewedFolder(folder, result).follow_or_warn()
     sentence = assessment.sentence if assessment else "Accuracy is not assessed yet."
     if as_json:
         found = assessment.model_dump() if assessment else {}
@@ -151,12 +151,3 @@ def _from_sample(
     return _Outcome(
         sampler.publish(sample), {"sample": details | {"strata": sample.populations}}, lines
     )
-
-
-def _update_report(folder: Path, result: "Result") -> None:
-    from terradiff.decisions.folder import ReviewedFolder
-
-    try:
-        ReviewedFolder(folder, result).follow()
-    except (ImageError, OutputError) as error:
-        warnings.warn(f"The report is out of date. {error}", TerradiffWarning, stacklevel=1)

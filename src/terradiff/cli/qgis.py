@@ -6,7 +6,6 @@ import shutil
 import sys
 import sysconfig
 import zipfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -34,29 +33,18 @@ def qgis(
     """Write the plugin that adds terradiff to QGIS's Processing toolbox."""
     # The hidden flags are for the plugin itself, which can import nothing of terradiff.
     if permits:
-        _print_choices(permits, Options(encoding=encoding))
+        from terradiff.geo.layers import read_table_or_layer
+        from terradiff.parcels.choices import values_to_tick
+
+        table = read_table_or_layer(permits, encoding=Options(encoding=encoding).encoding)
+        print(json.dumps(values_to_tick(table)))
     elif follow:
-        _bring_up_to_date(follow)
+        from terradiff.decisions.folder import ReviewedFolder
+        from terradiff.formats.opening import open_result
+
+        ReviewedFolder(follow, open_result(follow)).follow()
     else:
         _write_plugin(out, overwrite)
-
-
-def _print_choices(permits: Path, options: Options) -> None:
-    from terradiff.geo.layers import read_table_or_layer
-    from terradiff.parcels.choices import sorting_columns, values_in
-
-    table = read_table_or_layer(permits, encoding=options.encoding)
-    # A row of one cell is a note or a total.
-    table = replace(table, rows=tuple(row for row in table.rows if sum(map(bool, row.texts)) > 1))
-    values = {table.headings[at]: values_in(table, at) for at in sorting_columns(table)}
-    print(json.dumps({name: own.most_common() for name, own in values.items() if len(own) > 1}))
-
-
-def _bring_up_to_date(folder: Path) -> None:
-    from terradiff.decisions.folder import ReviewedFolder
-    from terradiff.formats.opening import open_result
-
-    ReviewedFolder(folder, open_result(folder)).follow()
 
 
 def _write_plugin(out: Path, overwrite: bool) -> None:

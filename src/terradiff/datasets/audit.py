@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from terradiff.arrays import Flags, Labels, Rgb
+from terradiff.arrays import Labels, Rgb
 from terradiff.datasets.dataset import Dataset
 from terradiff.datasets.findings import Audit, ClassCounts, SplitCounts, describe_size
 from terradiff.datasets.folders import children
@@ -17,7 +17,7 @@ from terradiff.datasets.labels.masks import UnknownColourError, WrongSizeError
 from terradiff.datasets.names import pair_key
 from terradiff.datasets.pairs import Pair
 from terradiff.datasets.problems import Fault, Problem
-from terradiff.errors import DatasetError, ImageError, TerradiffError
+from terradiff.errors import DatasetError, ImageError
 from terradiff.imagery.whole import read_image
 from terradiff.language.claims import Claims, read_claims, road_labels
 from terradiff.language.contradictions import contradictions, read_mask_facts
@@ -25,7 +25,7 @@ from terradiff.language.phrases import some_of
 from terradiff.language.words import claims_change
 from terradiff.progress import Progress, silent
 
-Marked = TypeVar("Marked", Labels, Flags)
+T = TypeVar("T")
 
 _LABELS = re.compile(r"label|mask|annot|truth", re.IGNORECASE)
 _FAULTS: dict[type, Fault] = {
@@ -98,7 +98,7 @@ class _Auditor:
         counts.add_pair(pair)
         shapes = {}
         for path in dict.fromkeys((pair.before, pair.after)):
-            if (image := self._read_image(path)) is not None:
+            if (image := self._read(read_image, path)) is not None:
                 shapes[path] = image.shape[:2]
                 self._check_leak(split, path, image)
         if pair.after in shapes:
@@ -112,13 +112,6 @@ class _Auditor:
             counts.sizes[describe_size(shapes[pair.after])] += 1
             self.problems += _odd_sizes(shapes, shapes[pair.after])
 
-    def _read_image(self, path: Path) -> Rgb | None:
-        try:
-            return read_image(path)
-        except ImageError as error:
-            self.problems.append(Problem(Fault.UNREADABLE, path, _cause(error)))
-            return None
-
     def _read_mask(self, pair: Pair, path: Path, counts: SplitCounts) -> Labels | None:
         def counted(_: Path) -> Labels:
             mask = self._dataset.read_mask(pair)
@@ -128,13 +121,13 @@ class _Auditor:
 
         return self._read(counted, path)
 
-    def _read(self, reader: Callable[..., Marked], path: Path, *others: Path) -> Marked | None:
-        """The labels in ``path``, or None once its problem is noted."""
+    def _read(self, reader: Callable[..., T], path: Path, *others: Path) -> T | None:
+        """What ``path`` holds, or None once its problem is noted."""
         try:
             return reader(path, *others)
         except (DatasetError, ImageError) as error:
             fault = _FAULTS.get(type(error), Fault.UNREADABLE)
-            self.problems.append(Problem(fault, path, _cause(error)))
+            self.problems.append(Problem(fault, path, error.args[1]))
             return None
 
     def _check_leak(self, split: str, path: Path, image: Rgb) -> None:
@@ -146,11 +139,6 @@ class _Auditor:
         if first_split != split:
             detail = f"is in {split}, and in {first_split} as {first_path.name}"
             self.problems.append(Problem(Fault.IN_TWO_SPLITS, path, detail))
-
-
-def _cause(error: TerradiffError) -> str:
-    _, cause, _ = error.args
-    return cause
 
 
 def _odd_sizes(shapes: dict[Path, tuple[int, ...]], later: tuple[int, ...]) -> Iterator[Problem]:

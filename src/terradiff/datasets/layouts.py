@@ -6,8 +6,7 @@ from pathlib import Path
 
 from terradiff.datasets.dataset import Dataset
 from terradiff.datasets.folders import PairFolders, child, children, find_pair_folders
-from terradiff.datasets.labels.captions import References, list_references
-from terradiff.datasets.labels.spreadsheet import holds_captions
+from terradiff.datasets.labels.captions import References, holds_captions, list_references
 from terradiff.datasets.manifest import read_manifest
 from terradiff.datasets.names import file_name, in_split_order, is_usual_split, pair_key, split_name
 from terradiff.datasets.splits import Split

@@ -119,7 +119,7 @@ def _rows(path: Path, found: Result) -> dict[_Key, _Row]:
     """One for each polygon, in the coordinates of the result."""
     layer = found.provenance.main_layer
     try:
-        crs, shapes, fields = read_features(literal_path(path), layer)
+        crs, shapes, fields, _ = read_features(literal_path(path), layer)
     except (DataSourceError, DataLayerError) as error:
         raise damaged_result(path, f"has no readable layer {layer}") from error
     grid = found.grid

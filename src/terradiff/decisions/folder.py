@@ -1,6 +1,7 @@
 """One truth: a result is read as reviewed, and the files in its folder follow the decisions."""
 
 import sqlite3
+import warnings
 from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,19 +11,19 @@ from terradiff.decisions.apply import apply_review
 from terradiff.decisions.edits import edits_in, may_be_edited
 from terradiff.decisions.log import FILE_NAME, DecisionStore, History, Label
 from terradiff.decisions.state import Overlay
-from terradiff.errors import OutputError
+from terradiff.errors import OutputError, TerradiffError, TerradiffWarning
 from terradiff.formats.assessment import ASSESSMENT, read_assessment
 from terradiff.formats.folder import AmendedFolder
 from terradiff.formats.images import reopen_scene
 from terradiff.formats.opening import open_result
-from terradiff.formats.originals import MODEL_MAP, as_written, copy_file, keep_originals
+from terradiff.formats.originals import MODEL_MAP, as_written, keep_originals
 from terradiff.formats.outcomes import OUTCOMES, with_outcomes
 from terradiff.formats.rasters import mask_name
 from terradiff.formats.writer import CONFIDENCE, GEOPACKAGES, REPORT, SUMMARY, write_result
 from terradiff.imagery.scene import Scene
 from terradiff.options import PathName
 from terradiff.result.result import Result
-from terradiff.storage.files import sha256_of
+from terradiff.storage.files import copy_file, sha256_of
 from terradiff.storage.folders import claim_folder
 from terradiff.storage.journal import damaged_result
 from terradiff.storage.ledger import Ledger
@@ -48,11 +49,13 @@ class ReviewedFolder:
         edits = edits_in(self._layers, self.found, state)
         return history._replace(decisions=[*history.decisions, *edits])
 
+    def applied(self, history: History) -> Result:
+        """With the layers and fields of a review, even if nothing is decided."""
+        return apply_review(self.found, self.overlay.state(history))
+
     def reviewed(self, history: History) -> Result:
         """The model's own map, while nothing is decided."""
-        if not history.decisions:
-            return self.found
-        return apply_review(self.found, self.overlay.state(history))
+        return self.applied(history) if history.decisions else self.found
 
     def take_edits(self) -> None:
         """Save the edits from a GIS in the log, as one action."""
@@ -84,6 +87,13 @@ class ReviewedFolder:
             )
             with nullcontext(scene) if scene else reopen_scene(result) as opened:
                 write_result(result, opened, AmendedFolder(self.path, names, ledger, shows))
+
+    def follow_or_warn(self, scene: Scene | None = None) -> None:
+        """For a command whose own work is saved, whether or not the files can follow."""
+        try:
+            self.follow(scene)
+        except TerradiffError as error:
+            warnings.warn(f"{OUT_OF_DATE} {error}", TerradiffWarning, stacklevel=3)
 
     def _version(self) -> str:
         files = self.path / ASSESSMENT, self.path / OUTCOMES

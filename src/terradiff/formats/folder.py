@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from terradiff.errors import OutputError
-from terradiff.formats.originals import as_written, copy_file, drop_originals
+from terradiff.formats.originals import as_written, drop_originals
 from terradiff.imagery.scene import Scene
 from terradiff.options import FLAGS, flag_name
 from terradiff.progress import Progress
 from terradiff.result.provenance import Provenance
-from terradiff.storage.files import remove_file, require_closed
+from terradiff.storage.files import copy_file, remove_file, require_closed
 from terradiff.storage.folders import claim_folder, require_free
 from terradiff.storage.journal import Journal, open_journal
 from terradiff.storage.ledger import Ledger

@@ -1,11 +1,10 @@
 """The copies that a result's folder keeps, so that its own files can follow a review."""
 
-import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from terradiff.storage.files import atomic_path, remove_file
+from terradiff.storage.files import copy_file, remove_file
 from terradiff.storage.ledger import Ledger
 
 MODEL_MAP = "model-map"
@@ -21,14 +20,6 @@ def original(path: Path) -> Path:
     """Where the model's own version of a result's file is."""
     copies = path.parent / MODEL_MAP / path.name, as_written(path)
     return next((copy for copy in copies if copy.exists()), path)
-
-
-def copy_file(source: Path, target: Path) -> None:
-    """With its time, by which a run is known."""
-    with atomic_path(target) as scratch:
-        shutil.copyfile(source, scratch)
-        with suppress(OSError):  # Some shared drives refuse.
-            shutil.copystat(source, scratch)
 
 
 def keep_originals(paths: Sequence[Path], ledger: Ledger) -> None:

@@ -1,6 +1,5 @@
 """``outcomes.json``, in which a result's folder keeps what the visits to its parcels found."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
@@ -10,13 +9,13 @@ from typing import NamedTuple
 from filelock import FileLock
 from pydantic import BaseModel
 
-from terradiff.errors import DatasetError, OutputError, SettingsError
+from terradiff.errors import DatasetError, SettingsError
 from terradiff.geo.layers import read_table_or_layer
 from terradiff.language.phrases import some_of
 from terradiff.notices import warn_of
 from terradiff.parcels.keys import KeyIndex
 from terradiff.result.result import Result
-from terradiff.storage.documents import refuse_newer_format
+from terradiff.storage.documents import read_document
 from terradiff.storage.files import unwritable, write_json
 from terradiff.tabular.dates import AmbiguousDatesError, read_dates
 from terradiff.tabular.tables import Row
@@ -131,10 +130,5 @@ def _days(path: Path, rows: list[Row], order: str | None) -> dict[str, date]:
 def _read(folder: Path) -> _Log:
     if not (path := folder / OUTCOMES).exists():
         return _Log(format_version=FORMAT_VERSION, visits=[])
-    try:
-        document = json.loads(path.read_bytes())
-        refuse_newer_format(path, document["format_version"], FORMAT_VERSION, OutputError)
-        return _Log.model_validate(document)
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        remedy = "restore it from a backup, or move it away and give the outcomes again"
-        raise OutputError(path, "is damaged", remedy) from error
+    remedy = "restore it from a backup, or move it away and give the outcomes again"
+    return read_document(path, _Log, FORMAT_VERSION, remedy)

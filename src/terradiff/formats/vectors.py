@@ -43,7 +43,7 @@ def read_layer(
 ) -> tuple[F, ...]:
     """A layer of a result's GeoPackage. A column that is newer than the file gets its default."""
     try:
-        _, geometries, arrays = read_features(literal_path(path), name)
+        _, geometries, arrays, _ = read_features(literal_path(path), name)
     except (DataSourceError, DataLayerError) as error:
         raise damaged_result(path, f"has no readable layer {name}") from error
     # An empty field is None, or NaN, which differs from itself.

@@ -54,26 +54,21 @@ class FileLayer:
         """Enough of them to tell whether the layer holds polygons."""
         mixed = str(self.geometry_type).startswith(("Unknown", "GeometryCollection"))
         most = None if mixed else 1000
-        return read_features(self.dataset, self.index, columns=[], max_features=most)[1]
+        return read_features(self.dataset, self.index, columns=[], max_features=most).geometries
 
 
 class Features(NamedTuple):
     crs: CRS | None
     geometries: NDArray[np.object_]
     fields: dict[str, NDArray[Any]]
+    notices: list[Notice]
+    """One, if the encoding of its text had to be guessed."""
 
 
-def read_features(dataset: str, layer: str | int, **options: Any) -> Features:
-    return read_noting(dataset, layer, None, **options)[0]
-
-
-def read_noting(
-    dataset: str, layer: str | int, encoding: str | None, keyed: bool = False, **options: Any
-) -> tuple[Features, list[Notice]]:
-    """A layer, and a notice if the encoding of its text had to be guessed.
-
-    If ``keyed``, the features' own ids are a field too, where the file stores them.
-    """
+def read_features(
+    dataset: str, layer: str | int, encoding: str | None = None, keyed: bool = False, **options: Any
+) -> Features:
+    """If ``keyed``, the features' own ids are a field too, where the file stores them."""
     read = partial(pyogrio.raw.read, dataset, layer=layer, force_2d=True, return_fids=True)
     meta, ids, wkb, columns = read(**options)
     fields = dict(zip(map(str, meta["fields"]), columns, strict=True))
@@ -93,7 +88,7 @@ def read_noting(
     if meta["encoding"] == _UNDECLARED:
         fields, notices = _recoded(fields, Path(dataset), encoding)
     crs = CRS.from_user_input(meta["crs"]) if meta["crs"] else None
-    return Features(crs, shapely.from_wkb(wkb, on_invalid="fix"), fields), notices
+    return Features(crs, shapely.from_wkb(wkb, on_invalid="fix"), fields, notices)
 
 
 def read_table_or_layer(path: Path, *needed: Headings, encoding: str | None = None) -> Table:
@@ -104,10 +99,10 @@ def read_table_or_layer(path: Path, *needed: Headings, encoding: str | None = No
     sheets, notices = {}, []
     with reading_vectors(path):
         for layer in list_layers(path, tables=True):
-            features, own = read_noting(layer.dataset, layer.index, encoding, read_geometry=False)
+            features = read_features(layer.dataset, layer.index, encoding, read_geometry=False)
             columns = (map(cell_text, each.tolist()) for each in features.fields.values())
             sheets[layer.name] = [list(features.fields), *map(list, zip(*columns, strict=True))]
-            notices += own
+            notices += features.notices
     return table_in(sheets, path, needed, notices)
 
 

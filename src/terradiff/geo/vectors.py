@@ -16,7 +16,7 @@ from rasterio.features import geometry_mask
 from terradiff.arrays import Flags
 from terradiff.errors import ImageError
 from terradiff.geo.grid import Grid
-from terradiff.geo.layers import FileLayer, list_layers, not_vectors, read_noting, reading_vectors
+from terradiff.geo.layers import FileLayer, list_layers, not_vectors, read_features, reading_vectors
 from terradiff.geo.projection import LONLAT, could_be_lonlat, projection
 from terradiff.geo.quiet import ignoring_warnings
 from terradiff.language.phrases import count
@@ -190,8 +190,8 @@ def _joined(
 ) -> tuple[CRS | None, Polygons]:
     if not layers:
         return None, Polygons(np.empty(0, object), {})
-    contents = [read_noting(layer.dataset, layer.index, encoding, keyed) for layer in layers]
-    systems, shapes, tables = zip(*(features for features, _ in contents), strict=True)
+    contents = (read_features(layer.dataset, layer.index, encoding, keyed) for layer in layers)
+    systems, shapes, tables, (notices, *_) = zip(*contents, strict=True)
     geometries = np.concatenate(shapes)
     # A KML placemark often holds a point for its label beside its polygon.
     for index in np.flatnonzero(shapely.get_type_id(geometries) == _COLLECTION):
@@ -205,7 +205,6 @@ def _joined(
         for field in dict.fromkeys(field for table in tables for field in table)
     }
     name = layers[0].name if len(layers) == 1 else None
-    notices = contents[0][1]
     if lost := int(shapely.is_missing(geometries).sum()):
         finding = (
             f"Left out of {name or 'the file'}, for lack of an outline: {count(lost, 'feature')}."

@@ -85,15 +85,14 @@ class Series(Patchwork):
 
     def __init__(self, placement: Placement, options: Options) -> None:
         dates = list(map(_Date, placement.dates))
-        pair_options = replace(options, dates=None)
         # Each date is measured against the next as that lies once it is itself aligned.
         self._steps: list[Scene] = []
         self._aligned: list[WarpedMosaic] = [dates[-1]]
         for date in reversed(dates[:-1]):
-            step = Scene(replace(placement, dates=(date, self._aligned[0])), pair_options)
+            step = Scene(replace(placement, dates=(date, self._aligned[0])), options)
             self._steps.insert(0, step)
             self._aligned.insert(0, _Date(date, step.correction))
-        self._pair_options = pair_options
+        self._pair_options = replace(options, align=False)
         self._placement, self._pairs = placement, dict[tuple[int, int], Scene]()
 
         self._periods = [
@@ -119,7 +118,7 @@ class Series(Patchwork):
             placement = replace(
                 self._placement, dates=(self._aligned[earlier], self._aligned[later])
             )
-            self._pairs[earlier, later] = Scene(placement, replace(self._pair_options, align=False))
+            self._pairs[earlier, later] = Scene(placement, self._pair_options)
         return self._pairs[earlier, later]
 
     @property

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -48,6 +49,13 @@ def values_in(table: Table, column: int) -> Counter[str]:
     for text, number in Counter(row.texts[column] for row in table.rows).items():
         counts[spellings.setdefault(_plain(text), text)] += number
     return counts
+
+
+def values_to_tick(table: Table) -> dict[str, list[tuple[str, int]]]:
+    """For each heading under which permits differ: its values, and how many rows have each."""
+    table = replace(table, rows=tuple(row for row in table.rows if not row.is_remark))
+    values = {table.headings[at]: values_in(table, at) for at in sorting_columns(table)}
+    return {heading: own.most_common() for heading, own in values.items() if len(own) > 1}
 
 
 def choose(

@@ -54,8 +54,7 @@ def read_permits(options: Options, zone_field: str) -> PermitTable:
     if not table.rows:
         cause = f"has no row with a key under {key}"
         raise DatasetError(path, cause, "export the permits again, or leave --permits out")
-    # A row of one cell is only a note.
-    keyless = sum(sum(map(bool, row.texts)) > 1 and not _key_cells(row, keys) for row in rows)
+    keyless = sum(not (row.is_remark or _key_cells(row, keys)) for row in rows)
 
     of_keys = {column for parts in keys for column in parts}
     roles = sorting_columns(table, of_keys | {each for each in (date, area) if each is not None})

@@ -104,11 +104,11 @@ def polygons(name: str, answers: Answers) -> str:
     return path
 
 
-def extent(name: str, folder: Path, crs: QgsCoordinateReferenceSystem, answers: Answers) -> str:
+def extent(folder: Path, crs: QgsCoordinateReferenceSystem, answers: Answers) -> str:
     """It is saved with the result, as a review needs it, and replaces no other run's."""
-    if (rectangle := answers.get("Extent", name)).isNull():
+    if (rectangle := answers.get("Extent", "EXTENT")).isNull():
         return ""
-    if (own := answers.get("ExtentCrs", name)).isValid():
+    if (own := answers.get("ExtentCrs", "EXTENT")).isValid():
         crs = own
     path = folder / f"extent-{digest(rectangle.asWktPolygon() + crs.toWkt())}.gpkg"
     if not path.exists():

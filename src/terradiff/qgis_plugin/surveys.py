@@ -53,7 +53,7 @@ class Survey(Tool):
             raise failure("An image cannot be opened. Choose a raster layer for each date.")
         self._folder = folder = _folder(self.name(), images, answers)
         self._images = [inputs.image(layer, folder, answers) for layer in images]
-        self._extent = inputs.extent("EXTENT", folder, images[-1].crs(), answers)
+        self._extent = inputs.extent(folder, images[-1].crs(), answers)
         layers.unload(folder, context)
         return True
 

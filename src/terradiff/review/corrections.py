@@ -40,7 +40,6 @@ _HALO_M = 2
 class Exported(NamedTuple):
     path: Path
     pairs: int
-    gsd: float
 
 
 class _Piece(NamedTuple):
@@ -68,7 +67,7 @@ def export_corrections(session: Session) -> Exported:
                     (split / folder).mkdir(parents=True, exist_ok=True)
                     Image.fromarray(image).save(split / folder / name, compress_level=3)
                 pairs += 1
-    return Exported(path, pairs, result.grid.resolution)
+    return Exported(path, pairs)
 
 
 class _Truth:

@@ -3,11 +3,9 @@
 import warnings
 from pathlib import Path
 
-from terradiff.decisions.apply import apply_review
-from terradiff.decisions.folder import OUT_OF_DATE, ReviewedFolder
-from terradiff.decisions.log import FILE_NAME, History
-from terradiff.decisions.state import Overlay
-from terradiff.errors import OutputError, SettingsError, TerradiffError, TerradiffWarning
+from terradiff.decisions.folder import ReviewedFolder
+from terradiff.decisions.log import FILE_NAME
+from terradiff.errors import OutputError, SettingsError, TerradiffWarning
 from terradiff.formats.export import SUFFIXES, export
 from terradiff.formats.opening import open_result
 from terradiff.formats.outcomes import read_visits, record_visits
@@ -30,10 +28,13 @@ def export_file(
     _check_request(out, layer, sheets, overwrite)
     found = open_result(folder, moved)
     _spare_sources(out, folder, found)
-    history = _history(folder, found)
-    result = apply_review(found, Overlay(found).state(history))
-    if out.suffix.lower() == ".html" and sheets is None and not history.decisions:
-        result = found
+    files = ReviewedFolder(folder, found)
+    history = files.history()
+    if history.foreign:
+        left_out = f"{count(history.foreign, 'decision')} in {folder / FILE_NAME}"
+        warnings.warn(f"Left out, as about other images: {left_out}.", TerradiffWarning, 2)
+    is_report = out.suffix.lower() == ".html" and sheets is None
+    result = files.reviewed(history) if is_report else files.applied(history)
     return export(result, out, layer=layer, sheets=sheets, most_sheets=most_sheets)
 
 
@@ -42,10 +43,7 @@ def close_leads(folder: Path, table: Path, order: str | None, encoding: str | No
     result = open_result(folder)
     visits = read_visits(table, result, order, encoding)
     record_visits(folder, result, visits)
-    try:
-        ReviewedFolder(folder, result).follow()
-    except TerradiffError as error:
-        warnings.warn(f"{OUT_OF_DATE} {error}", TerradiffWarning, stacklevel=2)
+    ReviewedFolder(folder, result).follow_or_warn()
     return f"Recorded {count(len(visits), 'outcome')} in {folder}"
 
 
@@ -66,14 +64,3 @@ def _spare_sources(out: Path, folder: Path, result: Result) -> None:
     for source in (folder / result.provenance.geopackage, *result.provenance.option_files):
         if out.exists() and source.exists() and out.samefile(source):
             raise OutputError(out, "is what this export is made from", "choose another name")
-
-
-def _history(folder: Path, result: Result) -> History:
-    path = folder / FILE_NAME
-    history = ReviewedFolder(folder, result).history()
-    if history.foreign:
-        message = (
-            f"Left out, as about other images: {count(history.foreign, 'decision')} in {path}."
-        )
-        warnings.warn(message, TerradiffWarning, stacklevel=3)
-    return history

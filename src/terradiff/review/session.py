@@ -13,13 +13,7 @@ from shapely import Geometry
 
 from terradiff.decisions.apply import apply_review
 from terradiff.decisions.folder import ReviewedFolder
-from terradiff.decisions.log import (
-    UNLABELLED,
-    Decision,
-    DecisionKind,
-    Label,
-    Span,
-)
+from terradiff.decisions.log import UNLABELLED, Decision, DecisionKind, Label, Span
 from terradiff.decisions.matching import ObjectMatcher
 from terradiff.decisions.state import GONE, ReviewState
 from terradiff.errors import SettingsError

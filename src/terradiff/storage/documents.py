@@ -1,16 +1,29 @@
 """Checks that every stored document needs: its format's version, and its fields."""
 
+import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from terradiff.errors import TerradiffError
+from terradiff.errors import OutputError, TerradiffError
 from terradiff.language.phrases import some_of
 
 if TYPE_CHECKING:
-    from pydantic import ValidationError
+    from pydantic import BaseModel, ValidationError
+
+M = TypeVar("M", bound="BaseModel")
 
 Document = dict[str, Any]
 """A JSON object."""
+
+
+def read_document(path: Path, kind: type[M], known: int, remedy: str) -> M:
+    """A JSON file of the user's work, whose ``format_version`` is at most ``known``."""
+    try:
+        document = json.loads(path.read_bytes())
+        refuse_newer_format(path, document["format_version"], known, OutputError)
+        return kind.model_validate(document)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise OutputError(path, "is missing or damaged", remedy) from error
 
 
 def refuse_newer_format(path: Path, found: object, known: int, error: type[TerradiffError]) -> None:

@@ -124,6 +124,14 @@ def unwritable(path: Path, error: Exception) -> OutputError:
     )
 
 
+def copy_file(source: Path, target: Path) -> None:
+    """With its time, by which a run is known."""
+    with atomic_path(target) as scratch:
+        shutil.copyfile(source, scratch)
+        with suppress(OSError):  # Some shared drives refuse.
+            shutil.copystat(source, scratch)
+
+
 def write_bytes(path: Path, content: bytes) -> None:
     with atomic_path(path) as scratch:
         scratch.write_bytes(content)

@@ -42,12 +42,10 @@ def claim_folder(path: Path) -> Iterator[None]:
                 path.rmdir()
 
 
-def require_free(folder: Path, names: Iterable[str], flags: str = "--overwrite") -> None:
-    """Refuse if the folder holds any of these names. ``flags`` are the user's ways to go on."""
+def require_free(folder: Path, names: Iterable[str]) -> None:
     if taken := [name for name in names if (folder / name).exists()]:
-        raise OutputError(
-            folder, f"already holds {', '.join(taken)}", f"choose another folder, or add {flags}"
-        )
+        remedy = "choose another folder, or add --overwrite"
+        raise OutputError(folder, f"already holds {', '.join(taken)}", remedy)
 
 
 def unused_path(wanted: Path) -> Path:

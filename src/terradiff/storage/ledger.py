@@ -1,6 +1,5 @@
 """What terradiff wrote in a folder, by which a file that the user has changed is known."""
 
-import shutil
 import warnings
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from terradiff.errors import OutputError, TerradiffWarning
 from terradiff.storage.documents import refuse_newer_format
-from terradiff.storage.files import atomic_path, require_closed, sha256_of, stamp_of, write_json
+from terradiff.storage.files import copy_file, require_closed, sha256_of, stamp_of, write_json
 from terradiff.storage.folders import unused_path
 
 LEDGER = ".terradiff-journal.files.json"
@@ -52,8 +51,7 @@ class Ledger:
         require_closed(path := self._folder / name)
         if self.is_changed(name):
             copy = unused_path(path.with_stem(f"{path.stem}-edited"))
-            with atomic_path(copy) as scratch:
-                shutil.copyfile(path, scratch)
+            copy_file(path, copy)
             self.note(name, shows=self.shows)
             message = f"{path} was edited. That version is kept as {copy.name}."
             warnings.warn(message, TerradiffWarning, stacklevel=2)

@@ -50,6 +50,11 @@ class Row:
         """The subject of an error about this row."""
         return f"{self.path}, line {self.line}"
 
+    @property
+    def is_remark(self) -> bool:
+        """A row of one cell is a note or a total."""
+        return sum(map(bool, self.texts)) < 2
+
     def cells(self, headings: Headings) -> list[str]:
         """The cells under the first heading that the table has, also numbered, as in Caption 2."""
         return [self.texts[column] for column in _columns(self._keys, headings)]
@@ -69,10 +74,6 @@ class Table:
     def columns(self, headings: Headings) -> list[int]:
         """The places of the columns that `Row.cells` reads."""
         return _columns(_keys(self.headings), headings)
-
-    def heading(self, headings: Headings) -> str | None:
-        """The heading of the column that `Row.cell` reads, if there is one."""
-        return next((self.headings[column] for column in self.columns(headings)), None)
 
 
 def read_table(path: Path, *needed: Headings, encoding: str | None = None) -> Table:

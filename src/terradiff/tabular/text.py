@@ -2,6 +2,7 @@
 
 import gzip
 import zlib
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,8 +31,13 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     encoding, notices = encoding_of(content := read_bytes(path), path)
-    warn_of(replace(each, advice="If that is wrong, save it as UTF-8.") for each in notices)
+    warn_of_encoding(notices)
     return content.decode(encoding)
+
+
+def warn_of_encoding(notices: Iterable[Notice]) -> None:
+    """For a file that ``--encoding`` does not reach."""
+    warn_of(replace(each, advice="If that is wrong, save it as UTF-8.") for each in notices)
 
 
 def encoding_of(content: bytes, source: Path, asked: str | None = None) -> tuple[str, list[Notice]]:

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from terradiff.review.web import bodies
-from terradiff.review.web.app import review_app
+from terradiff.review.web.app import MOST_JSON_BYTES, review_app
 from tests.review.results import make_result
 from tests.review.web.clients import client_of
 from tests.survey.fakes import GROUND, ROOF, FakeBackend, disk_full_at
@@ -128,7 +127,7 @@ def test_on_every_address_it_answers_to_addresses_but_not_to_names(folder):
         (b'{"kind": "caption", "site": 1, "text": "%s"}' % (b"x" * 501), 400),
         (b'{"kind": "caption", "site": 1, "text": "\\ud800"}', 400),
         (b'{"kind": "caption", "site": 99, "text": ""}', 400),
-        (b" " * (bodies.MOST_JSON_BYTES + 1), 413),
+        (iter([b" " * (MOST_JSON_BYTES + 1)]), 413),
     ],
     ids=["not JSON", "NaN", "long", "not Unicode", "unknown site", "huge"],
 )

@@ -1,6 +1,7 @@
-"""Reference captions from LEVIR-CC's JSON, COCO annotations or a CSV file."""
+"""Reference captions from LEVIR-CC's JSON, COCO annotations or a table."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,12 +9,21 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from terradiff.datasets.labels.spreadsheet import read_caption_rows
 from terradiff.datasets.names import file_name, pair_key, split_name
 from terradiff.errors import DatasetError
 from terradiff.language.words import claims_change, tokenize
 from terradiff.storage.documents import faults
-from terradiff.tabular.text import read_bytes
+from terradiff.tabular.tables import MissingColumnError, Row, read_table
+from terradiff.tabular.text import read_bytes, warn_of_encoding
+
+_NAME = (
+    *("filename", "file", "imagename", "image", "imageid", "imagepath", "path"),
+    *("name", "pair", "before", "id"),
+)
+_CAPTION = ("caption", "captions", "sentence", "description", "reference", "text")
+_CHANGED = ("changed", "changeflag")
+_YES = re.compile(r"true|y(es)?|1([.,]0+)?(e\+?0+)?")
+_NO = re.compile(r"false|no?|0([.,]0+)?(e\+?0+)?")
 
 
 @dataclass(frozen=True)
@@ -29,7 +39,7 @@ class References:
 
 def list_references(path: Path) -> list[References]:
     """The references of every pair in the file's order. Two splits may use the same name."""
-    records = _json_records(path) if path.suffix.lower() == ".json" else _csv_records(path)
+    records = _json_records(path) if path.suffix.lower() == ".json" else _table_records(path)
     by_pair: dict[tuple[str, str], list[_Record]] = defaultdict(list)
     for record in records:
         by_pair[split_name(record.split), pair_key(record.name)].append(record)
@@ -57,9 +67,37 @@ def _merge(records: list[_Record]) -> References:
     return References(name, captions, 2 * sum(votes) >= len(votes), split or None)
 
 
-def _csv_records(path: Path) -> Iterator[_Record]:
-    for row in read_caption_rows(path):
-        yield _Record(row.name, [tokenize(each) for each in row.sentences], row.split, row.changed)
+def holds_captions(path: Path) -> bool:
+    """Whether a table has a column of names and a column of captions."""
+    try:
+        read_table(path, _NAME, _CAPTION)
+    except MissingColumnError:
+        return False
+    return True
+
+
+def _table_records(path: Path) -> Iterator[_Record]:
+    table = read_table(path, _NAME, _CAPTION)
+    warn_of_encoding(table.notices)
+    for row in table.rows:
+        if not any(sentences := row.cells(_CAPTION)):
+            continue
+        if not (name := row.cell(_NAME)):
+            raise DatasetError(
+                row.place, "has a caption but no file name", "fill in the name on each row"
+            )
+        yield _Record(name, list(map(tokenize, sentences)), row.cell(["split"]), _changed(row))
+
+
+def _changed(row: Row) -> bool | None:
+    cell = row.cell(_CHANGED)
+    if _YES.fullmatch(cell.lower()):
+        return True
+    if _NO.fullmatch(cell.lower()):
+        return False
+    if cell:
+        raise DatasetError(row.place, f"has {cell!r} under 'changed'", "write 1 or 0, or nothing")
+    return None
 
 
 def _json_records(path: Path) -> Iterator[_Record]:

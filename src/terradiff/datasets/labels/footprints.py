@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import shapely
+from scipy import ndimage
 
 from terradiff.arrays import Flags, Shape
 from terradiff.datasets.labels.masks import BUILDINGS
@@ -54,8 +55,6 @@ def read_marked(path: Path, image: Path, native: Grid | None = None) -> Flags:
 
 
 def cores_of(buildings: Flags, gsd: float) -> Flags:
-    from scipy import ndimage  # Slow to import, and the audit does without it.
-
     return ndimage.binary_erosion(buildings, iterations=max(round(RIM / gsd), 1), border_value=1)
 
 

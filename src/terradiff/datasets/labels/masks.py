@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from rasterio.crs import CRS
+from scipy import ndimage
 
 from terradiff.arrays import Labels
 from terradiff.errors import DatasetError, ImageError
@@ -164,8 +165,6 @@ def _hardened(codes: Codes) -> list[Codes]:
     grey = (codes != 0) & (codes != 255)
     if not grey.any() or codes.max() != 255 or len(np.unique(codes[grey])) < _FEWEST_GREYS:
         return []
-    from scipy import ndimage
-
     # No grey covers an area of its own, as a class would.
     is_flat = ndimage.morphological_gradient(codes, _SOFT_EDGE) == 0
     return [] if (is_flat & grey).any() else [255 * (codes >= 128)]

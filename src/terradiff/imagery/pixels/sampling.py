@@ -21,11 +21,6 @@ class Place(NamedTuple):
     box: Box
     shrink: int = 1
 
-    @property
-    def whole(self) -> Box:
-        """All of the sheet, in the pixels of ``box``."""
-        return Box(0, 0, *self.sheet.header.shape_at(self.shrink))
-
 
 def patches(sheets: Sequence[Raster]) -> Iterator[Place]:
     """A lattice of small patches."""

@@ -95,33 +95,32 @@ class Registration:
         return {"status": self.status, **figures, **counts}
 
     def notices(self) -> list[Notice]:
-        return [Notice("alignment", finding) for finding in self._findings()]
-
-    def _findings(self) -> list[str]:
+        astray = [residual for residual in self.residuals if residual > _HARMFUL]
         if self.status == "unmeasured" and self.found:
-            return [
+            finding = (
                 f"The dates were not aligned: too few of the {self.patches} places that were "
                 "measured agree on an offset."
-            ]
-        if self.status == "unmeasured":
-            return [
+            )
+        elif self.status == "unmeasured":
+            finding = (
                 "The dates were not aligned, as their offset could not be measured: too "
                 "little is recognisable in both, or they are more than "
                 f"{MOST_OFFSET_M:g} m or {MOST_ROTATION_DEG:g}° apart."
-            ]
-        if self.found and len(self.residuals) < _TIES_FOR_ROTATION <= self.patches:
-            return [
+            )
+        elif self.found and len(self.residuals) < _TIES_FOR_ROTATION <= self.patches:
+            finding = (
                 f"The offset between the dates could be measured in only {len(self.residuals)} of "
                 f"{self.patches} places, which is too few to show a rotation."
-            ]
-        astray = [residual for residual in self.residuals if residual > _HARMFUL]
-        if len(astray) < 2:
+            )
+        elif len(astray) > 1:
+            finding = (
+                f"One shift and rotation do not fit the whole scene: {len(astray)} of "
+                f"{len(self.residuals)} measured places remain up to "
+                f"{max(astray):.0f} m apart, and may show false changes."
+            )
+        else:
             return []
-        return [
-            f"One shift and rotation do not fit the whole scene: {len(astray)} of "
-            f"{len(self.residuals)} measured places remain up to "
-            f"{max(astray):.0f} m apart, and may show false changes."
-        ]
+        return [Notice("alignment", finding)]
 
 
 class _Tie(NamedTuple):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from affine import Affine
 from PIL import Image
+from rasterio.warp import Resampling, reproject
 
 from terradiff.arrays import Flags, Floats, Rgb, Shape
 from terradiff.geo.box import Box
@@ -161,8 +162,6 @@ def _resize(values: Values, to_source: Affine, shape: Shape) -> Values:
 
 def _rotate(planes: Floats, to_source: Affine, shape: Shape) -> Floats:
     """GDAL's cubic kernel is Pillow's, and widens in the same way when told the scale."""
-    from rasterio.warp import Resampling, reproject
-
     # GDAL needs a CRS, and takes an identity transform for a missing one.
     crs, frame = "EPSG:3857", Affine(1, 0, 1e4, 0, -1, 1e4)
     across, down = _steps(to_source)

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from terradiff.errors import SettingsError
-from terradiff.imagery.sources.raster import Header, Values
+from terradiff.imagery.sources.raster import COLOURS, Header, Values
 from terradiff.notices import Notice
 
 _NAMED_ORDERS = {"rgb": (1, 2, 3), "bgr": (3, 2, 1)}
-_COLOURS = ("red", "green", "blue")
 
 BandOrder = tuple[int, ...] | None
 """One band number or three, counted from 1. None follows the file's tags."""
@@ -38,7 +37,7 @@ def colour_bands(header: Header, order: BandOrder) -> list[int]:
     count = len(header.roles)
     if order is None:
         if names_its_colours(header):
-            return [header.roles.index(colour) for colour in _COLOURS]
+            return [header.roles.index(colour) for colour in COLOURS]
         return [0, 1, 2] if count >= 3 else [0]
     if max(order) > count:
         raise SettingsError(
@@ -66,7 +65,7 @@ def band_notices(name: str, header: Header, order: BandOrder) -> Iterator[Notice
 
 
 def names_its_colours(header: Header) -> bool:
-    return set(_COLOURS) <= set(header.roles)
+    return set(COLOURS) <= set(header.roles)
 
 
 def alpha_band(header: Header, colours: list[int]) -> int | None:

@@ -23,7 +23,7 @@ from terradiff.imagery.sources import overlay
 from terradiff.imagery.sources.exif import read_exif
 from terradiff.imagery.sources.folders import GEOPACKAGE, file_and_member, read_sidecar
 from terradiff.imagery.sources.handles import Handles
-from terradiff.imagery.sources.raster import Header, Values
+from terradiff.imagery.sources.raster import COLOURS, Header, Values
 from terradiff.imagery.sources.urls import Url
 from terradiff.language.phrases import some_of
 from terradiff.storage.files import require_unchanged, stamp_of
@@ -45,7 +45,6 @@ _SPECK = 8
 """The side of the largest patch at the nodata value that is taken for a shadow or a glint."""
 _UNMASKED = {MaskFlags.all_valid, MaskFlags.alpha}
 """Whether alpha is a mask is decided for the whole mosaic."""
-_COLOURS = ("red", "green", "blue")
 
 
 class GdalRaster:
@@ -157,8 +156,7 @@ def _read(
     present = present_in(box)
     if _nodata_is_a_colour(dataset) and not present.all():
         # With this margin, a speck is the same whatever box holds it.
-        wider = Box(box.row - _SPECK, box.col - _SPECK, *(side + 2 * _SPECK for side in shape))
-        wider = wider.intersection(Box(0, 0, height, width)) or box
+        wider = box.grown(_SPECK).intersection(Box(0, 0, height, width)) or box
         present |= _specks(~present_in(wider))[box.within(wider).slices]
     return values, present
 
@@ -259,9 +257,9 @@ def _roles(dataset: DatasetReader) -> tuple[str, ...]:
     """Names win over colour tags, which most software writes whatever the bands hold."""
     names = tuple((name or "").strip().lower() for name in dataset.descriptions)
     tags = tuple(tag.name for tag in dataset.colorinterp)
-    if set(_COLOURS) <= set(names):
+    if set(COLOURS) <= set(names):
         return tuple(
-            tag if tag == "alpha" and name not in _COLOURS else name
+            tag if tag == "alpha" and name not in COLOURS else name
             for name, tag in zip(names, tags, strict=True)
         )
     return tags

@@ -17,8 +17,10 @@ from terradiff.tabular.dates import Days
 Values = NDArray[Any]
 """Samples as they are stored, of any numeric type, with the bands on the last axis."""
 
+COLOURS = ("red", "green", "blue")
+
 _MOST_BANDS = 16
-_ROLES = {2: ("gray", "alpha"), 4: ("red", "green", "blue", "alpha")}
+_ROLES = {2: ("gray", "alpha"), 4: (*COLOURS, "alpha")}
 
 
 @dataclass(frozen=True)

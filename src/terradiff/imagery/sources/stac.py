@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from terradiff.errors import ImageError
-from terradiff.imagery.sources.raster import Header
+from terradiff.imagery.sources.raster import COLOURS, Header
 from terradiff.imagery.sources.urls import TIMEOUT, Url, as_url, retries
 from terradiff.language.phrases import some_of
 from terradiff.storage.documents import Document
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 MOST_ITEMS = 10_000
 
-_COLOURS = {"red", "green", "blue"}
 _FORMATS = re.compile("tif|jp2")
 _OTHER_ROLES = re.compile(
     "thumbnail|overview|metadata|mask|cloud|snow|water|saturation|angle|azimuth|elevation|terrain"
@@ -43,7 +42,7 @@ class Picture(NamedTuple):
     def describe(self, header: Header) -> Header:
         """The item's word goes before the file's tags."""
         named = self.bands[: len(header.roles)]
-        roles = named + header.roles[len(named) :] if set(named) >= _COLOURS else header.roles
+        roles = named + header.roles[len(named) :] if set(named) >= set(COLOURS) else header.roles
         return replace(header, roles=roles, date=self.date or header.date)
 
 
@@ -173,7 +172,7 @@ def _visual_key(item: "pystac.Item", images: list[str], place: Location) -> str:
     assets = item.assets
     visual = [key for key in images if _is_visual(key, assets[key])]
     visual.sort(key=lambda key: ("overview" in (assets[key].roles or ()), key != "visual"))
-    coloured = [key for key in images if set(_band_names(assets[key].extra_fields)) >= _COLOURS]
+    coloured = [key for key in images if set(_band_names(assets[key].extra_fields)) >= set(COLOURS)]
     if keys := visual or coloured or images * (len(images) == 1):
         return keys[0]
     raise ImageError(

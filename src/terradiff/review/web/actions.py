@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field
 from shapely import LineString, Polygon
 
 from terradiff.decisions.log import Label, Span
@@ -128,4 +128,4 @@ class Undo(_Action):
 
 
 Action = Judge | JudgeSite | EditCaption | EditNote | Relabel | Draw | Split | Merge | Check | Undo
-ACTION: TypeAdapter[Action] = TypeAdapter(Annotated[Action, Field(discriminator="kind")])
+ACTION = Annotated[Action, Field(discriminator="kind")]

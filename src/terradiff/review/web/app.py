@@ -11,13 +11,14 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from terradiff.api import Comparer
 from terradiff.errors import TerradiffError
 from terradiff.review.session import Moved
+from terradiff.review.web.endpoints import STATIC, page
 from terradiff.review.web.guard import LOOPBACK_NAMES, Guard
 from terradiff.review.web.home.comparisons import Comparisons, address_of
 from terradiff.review.web.home.start import Starter
@@ -25,7 +26,7 @@ from terradiff.review.web.routes import ROUTES
 from terradiff.review.web.sample import SAMPLE_ROUTES
 from terradiff.storage.documents import faults
 
-STATIC = Path(__file__).with_name("static")
+MOST_JSON_BYTES = 4_000_000
 
 
 def review_app(
@@ -57,15 +58,16 @@ def _app(comparisons: Comparisons, comparer: Comparer | None, host: str) -> Star
     app = Starlette(
         routes=[
             Route("/", _front_page),
-            Route("/home", _home_page),
+            page("/home", "home.html"),
             *comparisons.routes,
             *starter.routes,
-            Mount("/comparisons/{key}", routes=[Route("/", _review_page), *ROUTES, *SAMPLE_ROUTES]),
+            Mount("/comparisons/{key}", routes=[*ROUTES, *SAMPLE_ROUTES]),
             Mount("/static", StaticFiles(directory=STATIC)),
         ],
         middleware=[Middleware(Guard, host=host, token=token)],
         exception_handlers=dict.fromkeys(refusals, _refuse),
         lifespan=lifespan,
+        max_body_size=MOST_JSON_BYTES,
     )
     app.state.comparisons, app.state.starter, app.state.token = comparisons, starter, token
     return app
@@ -74,15 +76,7 @@ def _app(comparisons: Comparisons, comparer: Comparer | None, host: str) -> Star
 async def _front_page(request: Request) -> Response:
     """A browser goes on to the comparison's own address, so that its tab never shows another."""
     folder = request.app.state.comparisons.given
-    return RedirectResponse(address_of(folder)) if folder else await _home_page(request)
-
-
-async def _home_page(request: Request) -> Response:
-    return FileResponse(STATIC / "home.html", headers={"Cache-Control": "no-store"})
-
-
-async def _review_page(request: Request) -> Response:
-    return FileResponse(STATIC / "review.html", headers={"Cache-Control": "no-store"})
+    return RedirectResponse(address_of(folder) if folder else "/home")
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

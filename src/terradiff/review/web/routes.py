@@ -7,7 +7,6 @@ from itertools import combinations
 from pathlib import Path
 
 from shapely import Geometry, box
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, Response
@@ -22,16 +21,16 @@ from terradiff.formats.writer import REPORT
 from terradiff.render.palette import DIRECTION_COLOURS
 from terradiff.review.corrections import export_corrections
 from terradiff.review.web.actions import ACTION, Action
-from terradiff.review.web.bodies import json_bytes
 from terradiff.review.web.documents import (
     describe_outlines,
     describe_shapes,
     describe_state,
     describe_zones,
 )
-from terradiff.review.web.outcomes import outcomes
+from terradiff.review.web.endpoints import page, post
+from terradiff.review.web.outcomes import Closing, close_lead, outcomes
 from terradiff.review.web.totals import describe_totals
-from terradiff.review.web.watcher import Watcher, watcher_of
+from terradiff.review.web.watcher import Watcher, session_of, watcher_of
 from terradiff.storage.documents import Document
 
 _LAYERS = ("before", "after", "confidence")
@@ -57,34 +56,28 @@ def state(request: Request) -> Response:
     """Without the decisions, if the page's own ``revision`` is still the latest."""
     watcher = watcher_of(request)
     watcher.look_for_edits()
-    is_known = request.query_params.get("revision") == str(
-        watcher.current().session.store.revision()
-    )
-    return _state(watcher, {} if is_known else describe_state(watcher.current().session))
+    session = session_of(request)
+    is_known = request.query_params.get("revision") == str(session.store.revision())
+    return _state(watcher, {} if is_known else describe_state(session))
 
 
 def totals(request: Request) -> Response:
     """Apart from the state, because counting a large result again takes longer than a decision."""
-    return JSONResponse(describe_totals(watcher_of(request).current().session))
-
-
-async def act(request: Request) -> Response:
-    action = ACTION.validate_json(await json_bytes(request))
-    return await run_in_threadpool(_apply, action, request)
+    return JSONResponse(describe_totals(session_of(request)))
 
 
 def outlines(request: Request) -> Response:
-    session = watcher_of(request).current().session
+    session = session_of(request)
     changes = session.changes_in(_cell(request))
     return JSONResponse(describe_outlines(changes, session.result.grid))
 
 
 def zones(request: Request) -> Response:
-    return JSONResponse(describe_zones(watcher_of(request).current().session.result))
+    return JSONResponse(describe_zones(session_of(request).result))
 
 
 def shapes(request: Request) -> Response:
-    session, layer = watcher_of(request).current().session, request.path_params["layer"]
+    session, layer = session_of(request), request.path_params["layer"]
     if layer not in _SHAPES:
         raise HTTPException(404)
     features = session.features_in(layer, _cell(request))
@@ -123,7 +116,7 @@ def download(request: Request) -> Response:
     stem, suffix = Path(name).stem, Path(name).suffix
     if suffix not in SUFFIXES or not re.fullmatch("[a-z_]{1,20}", stem):
         raise HTTPException(404)
-    session, layer = watcher_of(request).current().session, None if stem == _WHOLE else stem
+    session, layer = session_of(request), None if stem == _WHOLE else stem
     with tempfile.TemporaryDirectory() as scratch:
         export(
             with_outcomes(session.reviewed(), session.folder),
@@ -141,7 +134,7 @@ def download(request: Request) -> Response:
 
 
 def dataset(request: Request) -> Response:
-    path, pairs, _ = export_corrections(watcher_of(request).current().session)
+    path, pairs = export_corrections(session_of(request))
     return JSONResponse({"path": str(path.absolute()), "pairs": pairs})
 
 
@@ -156,7 +149,7 @@ def report(request: Request) -> Response:
     return FileResponse(path, headers=_REPORT_POLICY)
 
 
-def _apply(action: Action, request: Request) -> Response:
+def act(request: Request, action: Action) -> Response:
     watcher = watcher_of(request)
     current = watcher.current()
     if request.query_params.get("edition") != current.edition:
@@ -182,7 +175,7 @@ def _span(request: Request) -> Span | None:
     """The two dates of a timeline that a picture is to show, as in ``?span=0,1``."""
     if (text := request.query_params.get("span")) is None:
         return None
-    count = len(watcher_of(request).current().session.dates)
+    count = len(session_of(request).dates)
     spans = {
         f"{earlier},{later}": Span(earlier, later)
         for earlier, later in combinations(range(count), 2)
@@ -199,7 +192,7 @@ def _cell(request: Request) -> Geometry:
 
 def _square(request: Request) -> tuple[int, int, int]:
     col, row, side = (request.path_params[name] for name in ("col", "row", "side"))
-    height, width = watcher_of(request).current().session.result.grid.shape
+    height, width = session_of(request).result.grid.shape
     if col >= width or row >= height or not 0 < side <= 4096:
         raise HTTPException(404)
     return col, row, side
@@ -207,13 +200,15 @@ def _square(request: Request) -> tuple[int, int, int]:
 
 # Each comparison has these below its own address, so pages ask for them by relative addresses.
 ROUTES = [
+    page("/", "review.html"),
     Route("/api/result", result),
     Route("/api/state", state),
     Route("/api/totals", totals),
-    Route("/api/actions", act, methods=["POST"]),
+    post("/api/actions", ACTION, act),
     Route("/api/outlines/{col:int}/{row:int}/{side:int}", outlines),
     Route("/api/zones", zones),
-    Route("/api/outcomes", outcomes, methods=["GET", "POST"]),
+    Route("/api/outcomes", outcomes),
+    post("/api/outcomes", Closing, close_lead),
     Route("/api/shapes/{layer}/{col:int}/{row:int}/{side:int}", shapes),
     Route("/api/dataset", dataset, methods=["POST"]),
     Route("/tiles/{layer}/{zoom:int}/{col:int}/{row:int}", tile),

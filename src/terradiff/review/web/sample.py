@@ -4,22 +4,20 @@ No response tells a plot's stratum, or what is mapped in it before it is judged.
 """
 
 from functools import lru_cache
-from pathlib import Path
 
 import shapely
 from pydantic import BaseModel, Field
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from terradiff import defaults
 from terradiff.assessment.sample import Judgement, Sample
 from terradiff.assessment.sampler import Sampler
 from terradiff.result.assessment import Assessment
-from terradiff.review.web.bodies import json_bytes
-from terradiff.review.web.watcher import watcher_of
+from terradiff.review.web.endpoints import page, post
+from terradiff.review.web.watcher import session_of, watcher_of
 from terradiff.storage.documents import Document
 
 PICTURE = 768
@@ -47,33 +45,19 @@ class _View(BaseModel):
     side: int = Field(ge=1, le=4096)
 
 
-async def page(request: Request) -> Response:
-    return FileResponse(Path(__file__).with_name("static") / "sample.html")
-
-
-async def open_sample(request: Request) -> Response:
+def open_sample(request: Request, opening: _Opening) -> Response:
     """Draws the sample if there is none, and enlarges it if asked."""
-    opening = _Opening.model_validate_json(await json_bytes(request))
-
-    def work() -> Response:
-        sampler = _sampler(request)
-        with watcher_of(request).writing:
-            sample = sampler.open(opening.size)
-        return JSONResponse(_progress(sampler, sample, sampler.assess(sample)))
-
-    return await run_in_threadpool(work)
+    sampler = _sampler(request)
+    with watcher_of(request).writing:
+        sample = sampler.open(opening.size)
+    return JSONResponse(_progress(sampler, sample, sampler.assess(sample)))
 
 
-async def judge(request: Request) -> Response:
-    sent = _Judging.model_validate_json(await json_bytes(request))
-
-    def work() -> Response:
-        sampler, index = _sampler(request), request.path_params["index"]
-        with watcher_of(request).writing:
-            sample = sampler.judge(sent.sample, index, sent.judgement, sent.corrects)
-            return JSONResponse(_progress(sampler, sample, sampler.publish(sample)))
-
-    return await run_in_threadpool(work)
+def judge(request: Request, sent: _Judging) -> Response:
+    sampler, index = _sampler(request), request.path_params["index"]
+    with watcher_of(request).writing:
+        sample = sampler.judge(sent.sample, index, sent.judgement, sent.corrects)
+        return JSONResponse(_progress(sampler, sample, sampler.publish(sample)))
 
 
 def plot(request: Request) -> Response:
@@ -120,14 +104,14 @@ def _progress(sampler: Sampler, sample: Sample, assessment: Assessment | None) -
 
 
 def _sampler(request: Request) -> Sampler:
-    session = watcher_of(request).current().session
+    session = session_of(request)
     return _samplers(session.folder, session.result)
 
 
 SAMPLE_ROUTES = [
-    Route("/sample", page),
-    Route("/api/sample", open_sample, methods=["POST"]),
+    page("/sample", "sample.html"),
+    post("/api/sample", _Opening, open_sample),
     Route("/api/sample/plots/{index:int}", plot),
-    Route("/api/sample/plots/{index:int}", judge, methods=["POST"]),
+    post("/api/sample/plots/{index:int}", _Judging, judge),
     Route("/api/sample/picture", picture),
 ]

@@ -112,3 +112,7 @@ class Watcher:
 def watcher_of(request: Request) -> Watcher:
     """That of the comparison below whose address the request lies."""
     return request.app.state.comparisons.watcher(request.path_params["key"])
+
+
+def session_of(request: Request) -> Session:
+    return watcher_of(request).current().session

@@ -3,7 +3,8 @@ import shutil
 
 import pytest
 
-from terradiff.review.web.app import STATIC, review_app
+from terradiff.review.web.app import review_app
+from terradiff.review.web.endpoints import STATIC
 from tests.review.results import make_result
 from tests.review.web.clients import client_of
 

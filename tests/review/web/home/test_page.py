@@ -48,7 +48,7 @@ def test_each_mistake_has_a_way_on_and_the_result_is_listed(visit, backend, work
     encode, may_go_on = backend.encode, threading.Event()
     backend.encode = lambda *pair: (may_go_on.wait(60), encode(*pair))[-1]
     page = visit(start_app(Comparer(backend.model()), work), ["status of 400"], 768, 1024)
-    address = page.url
+    home = page.url
     page.on("filechooser", lambda _: None)  # So that it is caught from the first key on.
     expect(page.get_by_label("Model")).not_to_be_empty()
     choose(page, "The earlier image", "notes.png", b"no picture")
@@ -80,7 +80,7 @@ def test_each_mistake_has_a_way_on_and_the_result_is_listed(visit, backend, work
     expect(page.get_by_role("heading", level=1)).to_have_text(TITLE)
     review = page.url
 
-    page.goto(f"{address}home")
+    page.goto(home)
     entry = page.get_by_role("link", name=TITLE)
     expect(entry).to_contain_text("2016 to 2020")
     expect(entry).to_contain_text("1 built, 0 removed · 0 of 1 reviewed")

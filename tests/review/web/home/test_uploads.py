@@ -10,6 +10,7 @@ import pytest
 import rasterio
 from PIL import Image
 
+from terradiff.review.web.app import MOST_JSON_BYTES
 from terradiff.review.web.home import uploads, vetting
 from tests.review.results import HALL, SHAPE
 from tests.review.web.home.sending import encoded, upload
@@ -68,10 +69,14 @@ def test_a_tiff_that_names_another_file_as_its_overviews_is_refused(client, tmp_
 
 
 @pytest.mark.parametrize("declared", [True, False])
-def test_an_upload_is_bounded_whether_or_not_it_declares_its_length(client, monkeypatch, declared):
+def test_an_upload_is_bounded_whether_or_not_it_declares_its_length(request, monkeypatch, declared):
     monkeypatch.setattr(uploads, "MOST_UPLOAD_BYTES", 50)
-    content = encoded(picture(SHAPE))
+    client, content = request.getfixturevalue("client"), encoded(picture(SHAPE))
     assert upload(client, "before", content if declared else iter([content])).status_code == 413
+
+
+def test_an_upload_may_be_larger_than_any_other_request(client):
+    assert upload(client, "before", encoded(picture((32, 32))) + bytes(MOST_JSON_BYTES)).is_success
 
 
 @pytest.mark.parametrize("suffix", [".gpkg", ".geojson", ".shp"])
@@ -133,7 +138,7 @@ def test_a_layer_may_be_compressed_but_not_a_first_page(client, tmp_path, role):
 def test_a_shapefile_that_lacks_a_part_is_explained(client, tmp_path):
     content = zipped({"lots.shp": parcels(tmp_path / "lots.shp").read_bytes()})
     error = upload(client, "zones", content, "lots.zip").json()["error"]
-    assert error.startswith("lots.zip: is not a whole")
+    assert error.startswith("lots.zip: is not a vector file")
 
 
 def test_a_zip_is_bounded_by_what_it_unpacks_to(client, monkeypatch):

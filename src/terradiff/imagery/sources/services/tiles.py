@@ -25,7 +25,7 @@ from terradiff.geo.projection import metres_per_unit
 from terradiff.imagery.sources import urls
 from terradiff.imagery.sources.gdal import SETTINGS, open_dataset, read_header
 from terradiff.imagery.sources.handles import Handles
-from terradiff.imagery.sources.raster import Values
+from terradiff.imagery.sources.raster import COLOURS, Values
 from terradiff.imagery.sources.services.descriptions import TILE, describe
 from terradiff.imagery.sources.urls import Url
 from terradiff.imagery.sources.web import WebRaster
@@ -105,7 +105,7 @@ class TileService(WebRaster):
             remedy = f"add LAYER=NAME to the address's query, with one of {', '.join(layers[:20])}"
             raise ImageError(str(self._url), "has several layers", remedy)
         header, self.metadata = read_header(self._url, dataset)
-        self.whole = replace(header, roles=("red", "green", "blue"))
+        self.whole = replace(header, roles=COLOURS)
         self._levels = sorted(self._levels_of(dataset), key=lambda level: level.transform.a)
 
     def _levels_of(self, dataset: DatasetReader) -> Iterator[_Level]:

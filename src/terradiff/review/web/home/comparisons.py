@@ -7,13 +7,11 @@ from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from terradiff.decisions.apply import apply_review
 from terradiff.decisions.folder import ReviewedFolder
 from terradiff.decisions.log import FILE_NAME
 from terradiff.formats.opening import open_result
@@ -23,7 +21,7 @@ from terradiff.render.heading import period_of, place_of, title_of
 from terradiff.result.features import counted
 from terradiff.result.summary import review_progress, tallies
 from terradiff.review.session import Moved
-from terradiff.review.web.bodies import json_bytes
+from terradiff.review.web.endpoints import post
 from terradiff.review.web.home.editing import Heading, rehead, set_aside
 from terradiff.review.web.watcher import Watcher
 from terradiff.storage.documents import Document
@@ -47,7 +45,7 @@ class Comparisons:
         self.routes = [
             Route("/api/comparisons", self._list),
             Route("/comparisons/{key}/api/entry", self._show_entry),
-            Route("/comparisons/{key}/api/entry", self._edit, methods=["POST"]),
+            post("/comparisons/{key}/api/entry", Heading, self._edit),
             Route("/comparisons/{key}/api/entry", self._delete, methods=["DELETE"]),
         ]
 
@@ -103,15 +101,11 @@ class Comparisons:
             _entry(folder, *(stamp_of(folder / n) for n in (SUMMARY, *GEOPACKAGES, FILE_NAME)))
         )
 
-    async def _edit(self, request: Request) -> Response:
-        heading = Heading.model_validate_json(await json_bytes(request))
-        await run_in_threadpool(self._rehead, request.path_params["key"], heading)
-        return JSONResponse({})
-
-    def _rehead(self, key: str, heading: Heading) -> None:
-        watcher = self.watcher(key)
+    def _edit(self, request: Request, heading: Heading) -> Response:
+        watcher = self.watcher(request.path_params["key"])
         with watcher.writing:
             rehead(watcher.folder, watcher.current().session.result, heading)
+        return JSONResponse({})
 
     def _delete(self, request: Request) -> Response:
         folder = self._folder(key := request.path_params["key"])
@@ -126,10 +120,8 @@ class Comparisons:
 @lru_cache(1024)
 def _entry(folder: Path, *stamps: object) -> Document:
     """What the home says of a result, until the ``stamps`` change. It needs no images."""
-    found = open_result(folder)
-    provenance = found.provenance
-    files = ReviewedFolder(folder, found)
-    reviewed = apply_review(found, files.overlay.state(files.history()))
+    files = ReviewedFolder(folder, open_result(folder))
+    provenance, reviewed = files.found.provenance, files.applied(files.history())
     assert reviewed.review
     review = review_progress(reviewed.changes, reviewed.review)
     decided = review["accepted"] + review["rejected"] + review["drawn"]

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -22,7 +21,7 @@ from terradiff.imagery.doubts import notices_of
 from terradiff.imagery.series import open_dates
 from terradiff.inference.model_files import BUNDLED_NAMES
 from terradiff.options import Options
-from terradiff.review.web.bodies import json_bytes
+from terradiff.review.web.endpoints import post
 from terradiff.review.web.home.comparisons import Comparisons, address_of
 from terradiff.review.web.home.editing import MOST_IMAGES, Heading, Text, set_aside
 from terradiff.review.web.home.uploads import MOST_UPLOAD_BYTES, Upload, Uploads, named
@@ -89,10 +88,10 @@ class Starter:
             Route("/api/start", self._show_progress),
             Route("/api/start", self._start, methods=["POST"]),
             Route("/api/start", self._cancel, methods=["DELETE"]),
-            Route("/api/start/check", self._check, methods=["POST"]),
+            post("/api/start/check", _Form, self._check),
             Route("/api/start/unfinished", self._go_on, methods=["POST"]),
             Route("/api/start/unfinished", self._give_up, methods=["DELETE"]),
-            Route("/api/dates", _check_dates, methods=["POST"]),
+            post("/api/dates", Heading, lambda _, sent: JSONResponse({"fault": sent.date_fault()})),
             *self._uploads.routes,
         ]
 
@@ -111,13 +110,20 @@ class Starter:
             self._progress | offer | {"unfinished": stopped.name if stopped else None}
         )
 
-    async def _check(self, request: Request) -> Response:
+    def _check(self, request: Request, form: _Form) -> Response:
         """The doubts about the pair, which the user may overrule."""
-        form = await self._read_form(request)
-        return JSONResponse({"doubts": await run_in_threadpool(self._doubts, form)})
+        self._require_sound(form)
+        uploads, resolution = self._files(form), self._comparer(form).card.gsd
+        images, keywords = _arguments(form, uploads)
+        with named(uploads.values()), open_dates(images, resolution, Options(**keywords)) as scene:
+            # Dates that were typed are in order, but may have been put under the wrong images.
+            doubts = (each for each in notices_of(scene) if each.weight == "doubt")
+            said = [{"cause": each.topic, "message": each.finding} for each in doubts]
+        return JSONResponse({"doubts": said})
 
     async def _start(self, request: Request) -> Response:
-        form = await self._read_form(request)
+        """Not in a thread, where two tabs could both find the server idle."""
+        self._require_sound(form := _Form.model_validate_json(await request.body()))
         return self._begin(partial(self._compare, form, self._files(form)))
 
     async def _go_on(self, request: Request) -> Response:
@@ -154,15 +160,13 @@ class Starter:
         self.cancelled.set()
         return JSONResponse({})
 
-    async def _read_form(self, request: Request) -> _Form:
-        form = _Form.model_validate_json(await json_bytes(request))
+    def _require_sound(self, form: _Form) -> None:
         if form.between and form.before is None:
             raise HTTPException(400, "Choose the earliest image.")
         if form.dates and len(form.dates) != len(form.between) + 1 + (form.before is not None):
             raise HTTPException(400, "Give a date for each image, or for none.")
         if form.model is not None and form.model not in self._models:
             raise HTTPException(400, f"Choose one of the models {', '.join(self._models)}.")
-        return form
 
     def _comparer(self, form: _Form) -> Comparer:
         if (name := form.model or next(iter(self._models))) not in self._models:
@@ -174,14 +178,6 @@ class Starter:
             role: self._uploads.get(each, role.partition("-")[0])
             for role, each in _upload_ids(form).items()
         }
-
-    def _doubts(self, form: _Form) -> list[Document]:
-        uploads, resolution = self._files(form), self._comparer(form).card.gsd
-        images, keywords = _arguments(form, uploads)
-        with named(uploads.values()), open_dates(images, resolution, Options(**keywords)) as scene:
-            # Dates that were typed are in order, but may have been put under the wrong images.
-            doubts = (each for each in notices_of(scene) if each.weight == "doubt")
-            return [{"cause": each.topic, "message": each.finding} for each in doubts]
 
     def _report(self, task: str, done: int, total: int) -> None:
         if self.cancelled.is_set():
@@ -237,12 +233,6 @@ class Starter:
             comparer.survey(images, **keywords, out=folder, progress=self._report)
         (folder / _UNFINISHED).unlink()
         return folder
-
-
-async def _check_dates(request: Request) -> Response:
-    return JSONResponse(
-        {"fault": Heading.model_validate_json(await json_bytes(request)).date_fault()}
-    )
 
 
 def _models(own: Comparer | None) -> dict[str, Callable[[], Comparer]]:

@@ -6,12 +6,10 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from PIL import Image
-from pyogrio.errors import DataLayerError, DataSourceError
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -19,14 +17,13 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from terradiff.errors import TerradiffError
-from terradiff.geo.layers import list_layers, read_features, read_table_or_layer
+from terradiff.geo.layers import list_layers, read_features, read_table_or_layer, reading_vectors
 from terradiff.imagery.scene import open_scene
 from terradiff.imagery.sources.source import open_source
 from terradiff.options import Options
-from terradiff.parcels.choices import sorting_columns, values_in
+from terradiff.parcels.choices import values_to_tick
 from terradiff.render.pages import data_uri
-from terradiff.review.web.bodies import bounded_chunks
-from terradiff.review.web.home.vetting import not_parcels, vet_image, vet_parcels, vet_permits
+from terradiff.review.web.home.vetting import vet_image, vet_parcels, vet_permits
 from terradiff.storage.documents import Document
 from terradiff.storage.files import unwritable
 
@@ -59,23 +56,17 @@ def _describe_image(path: Path) -> Document:
 
 def _describe_parcels(path: Path) -> Document:
     """The fields of each layer."""
-    try:
+    with reading_vectors(path):
         samples = {
             layer.name: read_features(layer.dataset, layer.index, max_features=_SAMPLED_FEATURES)
             for layer in list_layers(path)
         }
-    except (DataSourceError, DataLayerError, UnicodeDecodeError) as error:
-        raise not_parcels(path) from error
-    return {"layers": {name: list(fields) for name, (*_, fields) in samples.items()}}
+    return {"layers": {name: list(each.fields) for name, each in samples.items()}}
 
 
 def _describe_permits(path: Path) -> Document:
-    """Its columns, and the values to tick in each that tells kinds of permits apart."""
     table = read_table_or_layer(path)
-    # A row of one cell is a note or a total.
-    table = replace(table, rows=tuple(row for row in table.rows if sum(map(bool, row.texts)) > 1))
-    values = {table.headings[at]: values_in(table, at) for at in sorting_columns(table)}
-    mixed = {heading: own.most_common() for heading, own in values.items() if len(own) > 1}
+    mixed = values_to_tick(table)
     return {
         "columns": list(filter(None, table.headings))[:_MOST_COLUMNS],
         "isMixed": bool(mixed),
@@ -104,7 +95,9 @@ class Uploads:
         self._uploads: dict[str, tuple[str, Upload]] = {}
         """By id, oldest first, with the role in which each was sent."""
         self.routes = [
-            Route("/api/start/{role}", self._receive, methods=["PUT"]),
+            Route(
+                "/api/start/{role}", self._receive, methods=["PUT"], max_body_size=MOST_UPLOAD_BYTES
+            ),
             Route("/api/uploads/{id}", self._delete, methods=["DELETE"]),
             Route("/api/uploads/{id}/preview", self._preview),
         ]
@@ -156,11 +149,10 @@ class Uploads:
 async def _save(request: Request, folder: Path, name: str) -> Path:
     """Only the letters and digits of ``name`` reach the path. They may tell an image's date."""
     path = folder / re.sub(r"[^a-zA-Z0-9-]", "_", f"_{PurePath(name).stem[:100]}")
-    refusal = f"{name} is over {MOST_UPLOAD_BYTES / 1e9:g} GB. Use terradiff compare for it."
     try:
         folder.mkdir()
         with path.open("wb") as file:
-            async for chunk in bounded_chunks(request, MOST_UPLOAD_BYTES, refusal):
+            async for chunk in request.stream():
                 file.write(chunk)
     except OSError as error:
         raise unwritable(folder, error) from error

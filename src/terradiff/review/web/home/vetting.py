@@ -69,8 +69,8 @@ def vet_parcels(path: Path) -> Path:
         if _JSON.match(head):
             return _geojson(path)
     except (ValueError, LookupError, RuntimeError, EOFError, zipfile.error, zlib.error) as error:
-        raise not_parcels(path) from error
-    raise not_parcels(path)
+        raise _not_parcels(path) from error
+    raise _not_parcels(path)
 
 
 def vet_permits(path: Path) -> Path:
@@ -129,7 +129,7 @@ def _geopackage(path: Path) -> Path:
             for (name,) in names.fetchall():
                 database.execute(f"SELECT * FROM {name} LIMIT 0")
     except sqlite3.Error as error:
-        raise not_parcels(path) from error
+        raise _not_parcels(path) from error
     return path.rename(path.with_suffix(".gpkg"))
 
 
@@ -146,7 +146,7 @@ def _shapefile(path: Path) -> Path:
                 with archive.open(part) as source, path.with_suffix(suffix).open("wb") as target:
                     shutil.copyfileobj(source, target)
     if not _head(path.with_suffix(".shp")).startswith(_SHAPEFILE_SIGNATURE):
-        raise not_parcels(path)
+        raise _not_parcels(path)
     path.unlink()
     return path.with_suffix(".shp")
 
@@ -183,7 +183,7 @@ def _require_small(path: Path, size: int) -> None:
         raise ImageError(path, cause, "cut it down to the scene, or use terradiff compare")
 
 
-def not_parcels(path: Path) -> ImageError:
+def _not_parcels(path: Path) -> ImageError:
     return ImageError(
         path,
         "is not a whole GeoPackage, a GeoJSON file or a zip of one shapefile",
