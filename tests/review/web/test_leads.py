@@ -15,7 +15,7 @@ Permit,APN,Type,Status,Floor area
 F-1,01,<b>Fence</b>,Issued,
 B-2,02,"New, detached",Void,1200
 B-3,02,"New, detached",Issued,1200
-B-4,03,Garage,Issued,200
+B-4,03,Garaż,Issued,200
 Total: 4,,,,
 """
 
@@ -26,19 +26,23 @@ def test_from_a_raw_table_to_a_closed_lead(visit, tmp_path):
     earlier, later = write_pair(tmp_path, picture((40, 120)), after)
     lots = [map_box(0, col, 40, 30) for col in (0, 30, 60, 150)]
     parcels = write_polygons(tmp_path / "lots.gpkg", lots, APN=["01", "02", "03", "04"])
-    (permits := tmp_path / "county.csv").write_text(PERMITS)
+    (permits := tmp_path / "county.csv").write_text(PERMITS, "cp1250")
     (work := tmp_path / "work").mkdir()
     page = visit(start_app(Comparer(FakeBackend().model()), work))
     expect(page.get_by_label("Model")).not_to_be_empty()
     files = {"The earlier image": earlier, "The later image": later}
     for label, path in (files | {"Parcels": parcels, "Permits": permits}).items():
         page.get_by_label(label, exact=True).set_input_files(path)
+    for encoding, shown in (("cp1252", "Gara¿ (1)"), ("cp1250", "Garaż (1)")):
+        page.get_by_label("Encoding").fill(encoding)
+        press(page, "Tab")
+        expect(page.get_by_label(shown)).to_be_visible()
     page.get_by_label("Column of parcel numbers").select_option("APN")
     page.get_by_label("Column of floor areas").select_option("Floor area")
     page.get_by_label("Units of area").select_option("Square feet")
     page.get_by_role("button", name="Compare").click()
     expect(page.get_by_label("Every row counts")).to_be_focused()
-    for value in ("New, detached (2)", "Garage (1)", "Issued (3)"):
+    for value in ("New, detached (2)", "Garaż (1)", "Issued (3)"):
         page.get_by_label(value).check()
     page.get_by_role("button", name="Compare").click()
 
@@ -73,4 +77,5 @@ def test_from_a_raw_table_to_a_closed_lead(visit, tmp_path):
     page.get_by_role("button", name="Outcome").click()
     page.get_by_role("button", name="Reopen").click()
     shows(page, reason="Larger than the 200 sq ft permitted")
-    assert not terradiff.open(*work.iterdir()).summary["unexplained"]["outcomes"]
+    summary = terradiff.open(*work.iterdir()).summary
+    assert (summary["unexplained"]["outcomes"], summary["settings"]["encoding"]) == ({}, "cp1250")

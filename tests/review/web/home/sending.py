@@ -12,8 +12,8 @@ def encoded(pixels, kind="PNG"):
     return content.getvalue()
 
 
-def upload(client, role, content, name="photo.png"):
-    return client.put(f"/api/start/{role}", params={"name": name}, content=content)
+def upload(client, role, content, name="photo.png", **query):
+    return client.put(f"/api/start/{role}", params={"name": name, **query}, content=content)
 
 
 def outcome(client, **form):

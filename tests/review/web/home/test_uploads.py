@@ -127,6 +127,14 @@ def test_a_tables_columns_are_offered_from_below_its_title(client):
     assert upload(client, "permits", table).json()["columns"] == ["Parcel", "Issued", "Work"]
 
 
+def test_a_table_is_read_in_the_encoding_that_is_named(client):
+    def sent(encoding):
+        return upload(client, "permits", "Działka;Rok\n".encode("cp1250"), encoding=encoding).json()
+
+    assert [sent(each)["columns"][0] for each in ("cp1252", "cp1250")] == ["Dzia³ka", "Działka"]
+    assert "polish is unknown" in sent("polish")["error"]
+
+
 @pytest.mark.parametrize("role", ["zones", "permits"])
 def test_a_layer_may_be_compressed_but_not_a_first_page(client, tmp_path, role):
     content = parcels(tmp_path / "lots.geojson").read_bytes()

@@ -60,6 +60,7 @@ class _Form(BaseModel):
     units: Text | None = None
     permit_date: Text | None = None
     permit_date_order: Text | None = None
+    encoding: Text | None = None
 
 
 class _Unfinished(BaseModel):

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -49,23 +50,21 @@ class Upload(NamedTuple):
         return self._replace(path=folder / f"{stem}{self.path.suffix}")
 
 
-def _describe_image(path: Path) -> Document:
+def _describe_image(path: Path, _: str | None) -> Document:
     source = open_source(path, path.name)
     return {"georeferenced": source.sheets[0].header.crs is not None, "date": source.date}
 
 
-def _describe_parcels(path: Path) -> Document:
+def _describe_parcels(path: Path, encoding: str | None) -> Document:
     """The fields of each layer."""
     with reading_vectors(path):
-        samples = {
-            layer.name: read_features(layer.dataset, layer.index, max_features=_SAMPLED_FEATURES)
-            for layer in list_layers(path)
-        }
+        read = partial(read_features, encoding=encoding, max_features=_SAMPLED_FEATURES)
+        samples = {layer.name: read(layer.dataset, layer.index) for layer in list_layers(path)}
     return {"layers": {name: list(each.fields) for name, each in samples.items()}}
 
 
-def _describe_permits(path: Path) -> Document:
-    table = read_table_or_layer(path)
+def _describe_permits(path: Path, encoding: str | None) -> Document:
+    table = read_table_or_layer(path, encoding=encoding)
     mixed = values_to_tick(table)
     return {
         "columns": list(filter(None, table.headings))[:_MOST_COLUMNS],
@@ -76,8 +75,8 @@ def _describe_permits(path: Path) -> Document:
 
 class _Role(NamedTuple):
     vet: Callable[[Path], Path]
-    describe: Callable[[Path], Document]
-    """What the page needs in order to ask about the file."""
+    describe: Callable[[Path, str | None], Document]
+    """What the page needs in order to ask about the file, which may be in this encoding."""
 
 
 _ROLES = dict.fromkeys(("before", "between", "after"), _Role(vet_image, _describe_image)) | {
@@ -120,6 +119,7 @@ class Uploads:
         role, name = request.path_params["role"], request.query_params.get("name", "The file")
         if role not in _ROLES:
             raise HTTPException(404)
+        encoding = Options(encoding=request.query_params.get("encoding") or None).encoding
         # One long number, so that no part of the path reads as a date.
         folder = Path(self._scratch.name, str(secrets.randbits(96)))
         try:
@@ -127,7 +127,7 @@ class Uploads:
             with named([upload]):
                 upload = Upload(await run_in_threadpool(_ROLES[role].vet, upload.path), name)
             with named([upload]):
-                description = await run_in_threadpool(_ROLES[role].describe, upload.path)
+                description = await run_in_threadpool(_ROLES[role].describe, upload.path, encoding)
         except Exception:
             shutil.rmtree(folder, ignore_errors=True)
             raise

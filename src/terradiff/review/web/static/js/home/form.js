@@ -33,6 +33,7 @@ export class Form {
     this.#fields.zone_layer.addEventListener("change", () => this.#askAboutFields());
     this.#fields.footprint_layer.addEventListener("change", () => this.#askAboutIds());
     this.#fields.permit_date.addEventListener("change", () => this.#update());
+    byId("encoding").addEventListener("change", () => this.sendAgain(others));
     byId("which").addEventListener("change", () => byId("every-row").setCustomValidity(""));
     this.#acceptDrops();
     this.#update();
@@ -65,9 +66,9 @@ export class Form {
     };
   }
 
-  /** After a restart the server has lost the files, but the page still has them. */
-  sendAgain() {
-    for (const well of this.#wells) well.take(well.upload?.file);
+  /** To a server that was restarted and has lost the files, or is to read them in another way. */
+  sendAgain(wells = this.#wells) {
+    for (const well of wells) well.take(well.upload?.file);
   }
 
   #update(arrived) {

@@ -1,6 +1,6 @@
 // A place for one file, which goes to the server as soon as it is chosen.
 
-import { showText } from "../dom.js";
+import { byId, showText } from "../dom.js";
 import { getJson, request } from "../http.js";
 
 export class Well {
@@ -71,7 +71,8 @@ export class Well {
         throw new Error(
           `${name} is over ${this.#mostBytes / 1e9} GB. Use terradiff compare for it.`,
         );
-      const url = `/api/start/${this.#role}?name=${encodeURIComponent(name)}`;
+      const encoding = this.date ? "" : byId("encoding").value; // An image has no text.
+      const url = `/api/start/${this.#role}?${new URLSearchParams({ name, encoding })}`;
       Object.assign(
         upload,
         await (await request(url, { method: "PUT", body: upload.file })).json(),
