@@ -42,6 +42,7 @@ def describe_result(session: Session, steps: Sequence[float]) -> Document:
         "warnings": [notice.finding for notice in weighty(result.notices)],
         "classes": result.classes,
         "kinds": KINDS,
+        "isInventory": result.provenance.is_inventory,
         "partlyObserved": result.observed_fraction < 0.995,
         "grid": {
             "width": result.grid.width,
@@ -102,7 +103,7 @@ def describe_zones(result: Result) -> list[Document]:
             "permits": zone.permits,
             "permitList": zone.permit_list,
             "stacked": zone.stacked,
-            **zone_totals(zone, result.provenance.units),
+            **zone_totals(zone, result.provenance),
             "objects": objects.get(index, []),
             "bounds": bounds,
         }
@@ -168,7 +169,7 @@ def _sites(sites: Sequence[Site], result: Result, dates: Sequence[str]) -> list[
             "evidence": site.evidence,
             "disagrees": site.disagrees,
             "addsWords": site.id in result.headings and bool(result.remark_on(site)),
-            "totals": site_totals(site, result.provenance.units),
+            "totals": site_totals(site, result.provenance),
             **_when(site, dates),
             "bounds": bounds,
         }

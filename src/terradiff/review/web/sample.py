@@ -15,6 +15,7 @@ from starlette.routing import Route
 from terradiff import defaults
 from terradiff.assessment.sample import Judgement, Sample
 from terradiff.assessment.sampler import Sampler
+from terradiff.render.heading import panel_names
 from terradiff.result.assessment import Assessment
 from terradiff.review.web.endpoints import page, post
 from terradiff.review.web.watcher import session_of, watcher_of
@@ -90,16 +91,18 @@ def picture(request: Request) -> Response:
 
 
 def _progress(sampler: Sampler, sample: Sample, assessment: Assessment | None) -> Document:
-    units = sampler.result.provenance.units
+    provenance = sampler.result.provenance
     return {
-        "units": units,
+        "units": provenance.units,
+        "isInventory": provenance.is_inventory,
+        "panels": panel_names(provenance),
         "name": sample.name,
         "size": sample.size,
         "most": len(sample.plots),
         "judged": len(sample.judgements),
-        "dates": [source.date for source in sampler.result.provenance.inputs.values()],
+        "dates": [source.date for source in provenance.inputs.values()],
         "assessment": assessment
-        and assessment.model_dump() | {"sentence": assessment.sentence_in(units)},
+        and assessment.model_dump() | {"sentence": assessment.sentence_in(provenance.units)},
     }
 
 

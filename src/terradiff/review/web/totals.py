@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from terradiff.language.phrases import format_area
+from terradiff.language.phrases import count, format_area
 from terradiff.parcels.shares import parts_by_zone
 from terradiff.result.account import coverage_sentences
 from terradiff.result.features import DIRECTIONS, Change, Site, Zone, counted
 from terradiff.result.leads import reason_of
+from terradiff.result.provenance import Provenance
 from terradiff.result.summary import review_progress, tallies
 from terradiff.review.session import Session
 from terradiff.storage.documents import Document
@@ -19,36 +20,39 @@ def describe_totals(session: Session) -> Document:
     """Of the sites and zones, only those that the review has changed. A zone goes by its index."""
     state, found, reviewed = session.state(), session.result, session.reviewed()
     assert reviewed.review
-    units = found.provenance.units
+    provenance = found.provenance
     counts, areas = tallies(counted(reviewed.changes, reviewed.classes)).values()
     before = {site.id: _sums(site) for site in found.sites}
     now = dict.fromkeys(before, ((0, 0.0),) * 2) | {site.id: _sums(site) for site in reviewed.sites}
     added = objects_by_zone(found.zones, state.added_changes)
     return {
         "revision": state.history.revision,
-        "scene": _in_words(tuple((counts[name], areas[name]) for name in DIRECTIONS), units),
+        "scene": _in_words(tuple((counts[name], areas[name]) for name in DIRECTIONS), provenance),
         "progress": review_progress(reviewed.changes, reviewed.review),
         "sites": {
-            site: _in_words(sums, units) for site, sums in now.items() if sums != before.get(site)
+            site: _in_words(sums, provenance)
+            for site, sums in now.items()
+            if sums != before.get(site)
         },
         "zones": {
-            index: zone_totals(zone, units) | {"added": added.get(index, [])}
+            index: zone_totals(zone, provenance) | {"added": added.get(index, [])}
             for index, (old, zone) in enumerate(zip(found.zones, reviewed.zones, strict=True))
             if index in added or _sums(zone) != _sums(old)
         },
     }
 
 
-def site_totals(site: Site, units: str) -> str:
-    return _in_words(_sums(site), units)
+def site_totals(site: Site, provenance: Provenance) -> str:
+    return _in_words(_sums(site), provenance)
 
 
-def zone_totals(zone: Zone, units: str) -> Document:
+def zone_totals(zone: Zone, provenance: Provenance) -> Document:
+    units = provenance.units
     unexplained = format_area(zone.unexplained_m2, units) if zone.unexplained_m2 else None
     coverage = " ".join(coverage_sentences(zone.observed_fraction)).removesuffix(".")
     unseen = coverage if zone.observed_fraction else "not observed"
     return {
-        "totals": " · ".join(filter(None, [_in_words(_sums(zone), units), unseen])),
+        "totals": " · ".join(filter(None, [_in_words(_sums(zone), provenance), unseen])),
         "unexplained": unexplained,
         "reason": reason_of(zone, units),
     }
@@ -63,10 +67,12 @@ def _sums(area: Site | Zone) -> _Sums:
     return (area.built, area.built_m2), (area.removed, area.removed_m2)
 
 
-def _in_words(sums: _Sums, units: str) -> str:
-    """Like "3 built (420 m²) · 1 removed (90 m²)"."""
-    return " · ".join(
-        f"{number:,} {direction} ({format_area(area, units)})"
-        for direction, (number, area) in zip(DIRECTIONS, sums, strict=True)
-        if number or area
-    )
+def _in_words(sums: _Sums, provenance: Provenance) -> str:
+    """Like "3 built (420 m²) · 1 removed (90 m²)", or of one image "3 buildings (420 m²)"."""
+    clauses = []
+    for direction, (number, area) in zip(DIRECTIONS, sums, strict=True):
+        is_standing = provenance.is_inventory and direction == "built"
+        what = count(number, "building") if is_standing else f"{number:,} {direction}"
+        if number or area:
+            clauses.append(f"{what} ({format_area(area, provenance.units)})")
+    return " · ".join(clauses)

@@ -39,6 +39,7 @@ def test_each_comparison_is_listed_and_takes_only_its_own_decisions(client, tmp_
         "period": "2016 to 2020",
         "dates": ["2016", "2020"],
         "counts": {"built": 2, "removed": 1},
+        "isInventory": False,
         "total": 4,
         "reviewed": 1,
     }

@@ -1,11 +1,14 @@
 """The home page's two jobs for one image, in real Chromium."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 import terradiff
 from terradiff.api import Comparer
 from terradiff.review.web.app import start_app
+from tests.review.web.driving import press, shows
 from tests.survey.covers import CoverBackend
 from tests.survey.fakes import map_box, picture, write_geotiff, write_polygons
 
@@ -33,3 +36,18 @@ def test_one_image_leads_to_a_review(visit, work, tmp_path, has_layer):
     result = terradiff.open(folder)
     assert len(result.changes) == (1 if has_layer else 2)
     assert [each.footprint for each in result.footprints] == ["a", None] * has_layer
+
+    def says_built():
+        return bool(re.search(r"\b(built|removed)\b", page.locator("body").inner_text(), re.I))
+
+    totals = "1 built" if has_layer else "2 buildings"
+    expect(page.locator("#totals")).to_contain_text(totals)
+    press(page, "l", "g")
+    expect(page.locator(".chip")).to_have_count(len(result.changes))
+    assert says_built() == has_layer
+    press(page, "Escape")
+    page.get_by_role("link", name="Assess").click()
+    shows(page, **{"plot-name": "Plot 1."})
+    assert says_built() == has_layer
+    page.get_by_role("link", name="Home").click()
+    expect(page.locator("#comparisons")).to_contain_text(totals)

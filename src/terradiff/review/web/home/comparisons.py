@@ -131,6 +131,7 @@ def _entry(folder: Path, *stamps: object) -> Document:
         "period": period_of(provenance),
         "dates": [source.date for source in provenance.inputs.values()],
         "counts": tallies(counted(reviewed.changes, reviewed.classes))["counts"],
+        "isInventory": provenance.is_inventory,
         "reviewed": decided,
         "total": decided + review["unreviewed"],
     }

@@ -4,7 +4,7 @@ import { describeVerdicts } from "./decide.js";
 import { byId, element, showText } from "./dom.js";
 import { withoutFlags } from "./http.js";
 import { labelOf } from "./review.js";
-import { area, count, joined, percent, periodOf, permitsOf, tally, totalsOf } from "./words.js";
+import { area, count, joined, nounOf, percent, periodOf, permitsOf, tally, totalsOf } from "./words.js";
 
 const STATUS_WORDS = { unreviewed: "to review", kept: "accepted in an earlier run" };
 const OBJECT_COMMANDS = ["reshape", "split", "merge"];
@@ -19,7 +19,7 @@ export function showScene({ result, standing, totals, done, undone }) {
   }
   if (!totals) return;
   const { accepted, rejected, drawn, unreviewed } = totals.progress;
-  byId("totals").textContent = totals.scene || "No change";
+  byId("totals").textContent = totals.scene || `No ${nounOf(result)}`;
   byId("objects").textContent = joined(
     tally({ accepted, rejected, drawn, "to review": unreviewed }),
   );
@@ -147,9 +147,10 @@ export class Inspector {
   }
 
   #objectFacts(change, group) {
+    const direction = this.#review.result.isInventory ? "" : ` ${change.direction}`;
     return joined(
       `Object ${group.changes.indexOf(change) + 1} of ${group.changes.length}`,
-      `${change.class} ${change.direction} (${area(change.area)})`,
+      `${change.class}${direction} (${area(change.area)})`,
       change.status !== "drawn" && `${percent(change.confidence)} sure`,
       periodOf(change, this.#review.result),
       change.doubtful && "rests on a single date",

@@ -1,7 +1,7 @@
 // The list of sites or zones. Only the rows in view exist, so that its length costs nothing.
 
 import { byId, showText } from "./dom.js";
-import { count, joined, number, percent, periodOf, remarkOn, totalsOf } from "./words.js";
+import { count, joined, nounOf, number, percent, periodOf, remarkOn, totalsOf } from "./words.js";
 
 const ROW_HEIGHT = 81;
 const SPARE_ROWS = 3;
@@ -41,7 +41,9 @@ export class GroupList {
     byId("reviewed").textContent = `${number(done)} reviewed`;
     byId("filter-count").textContent = filter.limitCount ? `(${filter.limitCount})` : "";
     Object.assign(byId("progress"), { max: candidates.length || 1, value: done });
-    const nothing = filter.ofZones ? `There is no such ${noun}.` : "No change was found.";
+    const nothing = filter.ofZones
+      ? `There is no such ${noun}.`
+      : `No ${nounOf(this.#review.result)} was found.`;
     const message = candidates.length ? `No ${noun} passes these filters.` : nothing;
     showText(byId("empty"), groups.length ? "" : message);
     const found = this.#zonesFound().length;

@@ -32,6 +32,7 @@ function dressPage(result) {
   for (const [key, value] of Object.entries({ ...colours, ramp: ramp.join() })) {
     document.body.style.setProperty(`--${key}`, value);
   }
+  document.body.classList.toggle("inventory", result.isInventory);
   useUnits(result.units);
   byId("area-unit").textContent = units.small;
   const form = byId("filters");
@@ -50,9 +51,7 @@ function dressPage(result) {
   byId("roads-layer").hidden = !result.hasRoads;
   byId("legend-described").hidden = !sites.some((site) => site.evidence === "caption");
   byId("legend-unobserved").hidden = !result.partlyObserved;
-  for (const button of document.querySelectorAll("[data-opens]")) {
-    button.addEventListener("click", () => byId(button.dataset.opens).showModal());
-  }
+  byId("open-notes").addEventListener("click", () => byId("notes").showModal());
 }
 
 function connectMap(map, outlines, overlays, selection, tools, swipe) {
@@ -115,6 +114,7 @@ function open(review) {
     tools.aimed ? map.nudge(across, up) : otherwise();
   const onObject = (work) => () =>
     selection.object ? work() : announce("Select one object first: click it, or press L");
+  const relabelling = (work) => (review.result.isInventory ? () => {} : onObject(work));
   const click = (id) => () => byId(id).click();
   bindCommands({
     next: aimOr(0, -1, () => selection.step(1)),
@@ -127,8 +127,8 @@ function open(review) {
     redo: () => decider.retrace("redo"),
     edit: () => inspector.caption.edit(),
     note: onObject(() => inspector.note.edit()),
-    flip: onObject(() => decider.flip()),
-    kind: onObject(() => decider.nextKind()),
+    flip: relabelling(() => decider.flip()),
+    kind: relabelling(() => decider.nextKind()),
     draw: () => tools.toggle("draw"),
     reshape: onObject(() => tools.toggle("reshape")),
     split: onObject(() => tools.toggle("split")),

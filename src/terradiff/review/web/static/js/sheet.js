@@ -51,7 +51,8 @@ export class ContactSheet {
     // A picture that still belongs to the template cannot be decoded.
     const button = document.importNode(byId("chip").content.firstElementChild, true);
     const chip = { change, button, fate: "accept", isSettled: false };
-    const facts = joined(change.direction, area(change.area), `${percent(change.confidence)} sure`);
+    const direction = !this.#review.result.isInventory && change.direction;
+    const facts = joined(direction, area(change.area), `${percent(change.confidence)} sure`);
     button.querySelector("span").textContent = facts;
     button.addEventListener("click", () => {
       chip.fate = FATES[(FATES.indexOf(chip.fate) + 1) % FATES.length];

@@ -37,13 +37,14 @@ export const plain = (text) =>
 export const tally = (numbers) =>
   Object.entries(numbers).flatMap(([word, value]) => (value ? `${number(value)} ${word}` : []));
 
+export const nounOf = ({ isInventory }) => (isInventory ? "building" : "change");
 export const periodOf = ({ span }, { dateNames }) => span?.map((i) => dateNames[i]).join(" to ");
 
 /** What the server counts in a site or a zone. */
 export function totalsOf(group, review) {
   if (group.direction === "described") return "described, but not mapped";
   const counted = group.isZone ? group.totals : (review.totals?.sites[group.id] ?? group.totals);
-  return counted || (group.changes.length ? "nothing counted" : "no change");
+  return counted || (group.changes.length ? "nothing counted" : `no ${nounOf(review.result)}`);
 }
 
 /** A site's caption, if a reviewer wrote it, or the decoder did and the map bears it out. */

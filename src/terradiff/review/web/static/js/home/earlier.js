@@ -2,7 +2,7 @@
 
 import { byId, element } from "../dom.js";
 import { getJson } from "../http.js";
-import { number } from "../words.js";
+import { count, number } from "../words.js";
 import { edit } from "./editing.js";
 
 const faint = (text) => element("span", text, { className: "faint" });
@@ -31,17 +31,17 @@ export async function listComparisons() {
   }
 }
 
-function lines({ name, made }, { title, place, period, counts, reviewed, total }) {
+function lines({ name, made }, { title, place, period, counts, isInventory, reviewed, total }) {
   const progress = total ? `${number(reviewed)} of ${number(total)} reviewed` : "nothing to review";
+  const found = isInventory
+    ? count(counts.built, "building")
+    : `${number(counts.built)} built, ${number(counts.removed)} removed`;
   return [
     element("strong", title || name),
     element("span", period),
     faint(place),
     faint(title ? `${name} · ${made}` : made),
-    element(
-      "span",
-      `${number(counts.built)} built, ${number(counts.removed)} removed · ${progress}`,
-    ),
+    element("span", `${found} · ${progress}`),
     element("progress", "", { max: total || 1, value: reviewed, ariaHidden: "true" }),
   ];
 }

@@ -3,11 +3,12 @@
 import { byId } from "../dom.js";
 import { area, number, percent, useUnits } from "../words.js";
 
+/** How each is spelled, and what it is called for changes and for an inventory. */
 const FIGURES = {
-  precision: ["Mapped changes that are right", percent],
-  recall: ["Real changes that are mapped", percent],
-  built: ["Buildings truly built", (value) => number(Math.round(value))],
-  built_m2: ["Area truly built", area],
+  precision: [percent, "Mapped changes that are right", "Mapped buildings that are right"],
+  recall: [percent, "Real changes that are mapped", "Real buildings that are mapped"],
+  built: [(value) => number(Math.round(value)), "Buildings truly built", "Real buildings"],
+  built_m2: [area, "Area truly built", "Their area"],
 };
 
 const TOO_EARLY = "The first figures come after about 15 plots.";
@@ -15,16 +16,19 @@ const TOO_EARLY = "The first figures come after about 15 plots.";
 const rows = Object.keys(FIGURES).map((name) => {
   const row = byId("figure").content.firstElementChild.cloneNode(true);
   row.id = name;
-  row.querySelector("dt").textContent = FIGURES[name][0];
   return byId("figures").appendChild(row);
 });
 
-export function showFigures({ judged, size, assessment, units }) {
+export function showFigures({ judged, size, assessment, units, isInventory }) {
   useUnits(units);
   byId("tally").textContent = `${number(judged)} of ${number(size)} plots judged`;
   Object.assign(byId("progress"), { value: judged, max: size });
   byId("sentence").textContent = assessment?.sentence ?? TOO_EARLY;
-  for (const row of rows) showEstimate(row, assessment?.[row.id], FIGURES[row.id][1]);
+  for (const row of rows) {
+    const [spell, ofChange, ofInventory] = FIGURES[row.id];
+    row.querySelector("dt").textContent = isInventory ? ofInventory : ofChange;
+    showEstimate(row, assessment?.[row.id], spell);
+  }
 }
 
 function showEstimate(row, estimate, spell) {

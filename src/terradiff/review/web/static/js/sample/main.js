@@ -37,7 +37,7 @@ const commands = {
   more: () => open({ size: Math.min(sample.size + MORE_PLOTS, sample.most) }),
   corner: () => sketch?.addCorner(),
   built: () => sketch?.close("built"),
-  removed: () => sketch?.close("removed"),
+  removed: () => sample.isInventory || sketch?.close("removed"),
   erase: () => sketch?.erase(),
   revert: () => sketch?.revert(),
   save: () => sketch && save({ outlines: sketch.outlines }),
@@ -109,6 +109,7 @@ async function run(name) {
 
 function render() {
   if (index === undefined) return;
+  document.body.classList.toggle("inventory", sample.isInventory);
   showFigures(sample);
   byId("judging").hidden = !sketch;
   byId("done").hidden = Boolean(sketch);
@@ -127,7 +128,7 @@ function render() {
   byId("plot-name").textContent = `Plot ${index + 1}${state ? ` (${state})` : ""}.`;
   byId("save-label").textContent = outlines.length
     ? `Save ${count(outlines.length, "building")}`
-    : "Nothing changed";
+    : sample.isInventory ? "No building" : "Nothing changed";
   byId("hint").textContent =
     corners.length > 2
       ? "Add more corners, or say what happened:"
@@ -136,7 +137,7 @@ function render() {
 }
 
 function draw() {
-  sketch.draw(figures, [joined("Before", sample.dates[0]), joined("After", sample.dates[1])]);
+  sketch.draw(figures, sample.dates.map((date, at) => joined(sample.panels[at], date)));
 }
 
 function point(event) {
