@@ -89,6 +89,7 @@ def refusals():
     seen["missing"] = run("compare", **PAIR)
     ProcessingConfig.setSettingValue("TERRADIFF_COMMAND", sys.argv[1])
     seen["refused"] = run("compare", **PAIR, GSD="-1")
+    seen["first page"] = run("compare", **PAIR, ZONES=str(Path("page.geojson").absolute()))
     cancelling = QgsProcessingFeedback()
     threading.Timer(0.3, cancelling.cancel).start()  # From another thread, as the button is.
     run("compare", cancelling, **PAIR, OUTPUT="cancelled")

@@ -81,6 +81,11 @@ def test_the_values_to_tick_are_those_of_the_permits_alone(cli, tmp_path):
     assert json.loads(done.stdout) == {"Type": [["Dom", 2], ["Płot", 1]]}
 
 
+def test_a_whole_layer_passes_the_plugins_check(cli, tmp_path):
+    done = cli("qgis", "--check", write_polygons(tmp_path / "a.geojson", [map_box(0, 0, 9, 9)]))
+    assert (done.status, done.stdout, done.stderr) == (0, "", "")
+
+
 def write_inputs(folder):
     built, removed, beyond = (20, 20, 20, 20), (60, 80, 16, 16), (20, 170, 20, 20)
     write_pair(folder, picture((100, 200), removed), picture((100, 200), built, beyond))
@@ -96,6 +101,8 @@ def write_inputs(folder):
         'Parcel,Type,Status,Area\n7,Fence,Issued,\n7,"House, new",Void,5000\n'
         '8,"House, new",Issued,900\n'
     )
+    page = write_polygons(folder / "page.geojson", [map_box(0, 0, 100, 50)])
+    page.write_text(json.dumps(json.loads(page.read_text()) | {"exceededTransferLimit": True}))
     (folder / "visits.csv").write_text("name,outcome,visited\n007,assessed,2024-05-06\n")
     values = {
         "lot": map_box(0, 50, 100, 100).wkt,
@@ -136,6 +143,7 @@ def test_the_toolbox_in_a_real_qgis(session):
     seen = json.loads((session / "seen.json").read_text())
     assert "pip install" in seen["missing"]
     assert seen["refused"].startswith("--gsd: -1 is not a pixel size")
+    assert "page.geojson: is only the first page" in seen["first page"]
     assert not (session / "cancelled" / "summary.json").exists()
     assert seen["refused"] in seen["log"]
     assert any("--gsd is ignored" in line for line in seen["log"])

@@ -29,6 +29,7 @@ def qgis(
     permits: Annotated[Path | None, Option(hidden=True)] = None,
     encoding: Annotated[str | None, Option(hidden=True)] = None,
     follow: Annotated[Path | None, Option(hidden=True)] = None,
+    check: Annotated[Path | None, Option(hidden=True)] = None,
 ) -> None:
     """Write the plugin that adds terradiff to QGIS's Processing toolbox."""
     # The hidden flags are for the plugin itself, which can import nothing of terradiff.
@@ -43,6 +44,11 @@ def qgis(
         from terradiff.formats.opening import open_result
 
         ReviewedFolder(follow, open_result(follow)).follow()
+    elif check:
+        from terradiff.geo.layers import list_layers, reading_vectors
+
+        with reading_vectors(check):
+            list_layers(check)
     else:
         _write_plugin(out, overwrite)
 

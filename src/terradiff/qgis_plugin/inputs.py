@@ -24,7 +24,7 @@ from qgis.core import (
     QgsWkbTypes,
 )
 
-from .command import failure, warn
+from .command import failure, run, warn
 from .tool import Answers
 
 _SCHEMES = {
@@ -96,6 +96,11 @@ def polygons(name: str, answers: Answers) -> str:
     """A copy of the layer or its selection, with unsaved edits, joins and the CRS set in QGIS."""
     if (source := answers.get("Source", name)) is None:
         return ""
+    if (layer := answers.get("VectorLayer", name)) and "JSON" in layer.storageType():
+        # The first page of an ArcGIS download says so in a key, which the copy would lack.
+        file = QgsProviderRegistry.instance().decodeUri("ogr", layer.source())["path"]
+        if Path(file).is_file():
+            run(["qgis", f"--check={file}"], answers.feedback)
     # As FlatGeobuf, because a GeoPackage drops features whose field "fid" is not unique.
     path = QgsProcessingUtils.generateTempFilename(f"{file_name(source.sourceName())}.fgb")
     as_they_are = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
