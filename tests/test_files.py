@@ -42,4 +42,4 @@ def test_a_file_that_stays_open_is_kept_and_named(tmp_path, refusals):
     refusals += [32] * 3
     with pytest.raises(OutputError, match="is open in another program"):
         files.write_text(tmp_path / "a.txt", "new")
-    assert (tmp_path / "a.txt").read_text() == "old"
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]

@@ -4,7 +4,6 @@ import pytest
 from PIL import Image
 
 from terradiff import api
-from terradiff.inference.model import load_model
 from tests.survey.fakes import FakeBackend, map_box, picture, write_pair, write_polygons
 
 SHAPE = (100, 200)
@@ -84,13 +83,11 @@ def test_out_is_needed(cli, pair):
 
 
 @pytest.mark.parametrize(("pixel", "model"), [(0.5, "50cm"), (0.6, "1m"), (2, "1m")])
-def test_with_no_model_the_pixel_size_chooses_and_the_command_says_which(
-    cli, tmp_path, pixel, model, monkeypatch
-):
-    monkeypatch.setattr(api, "load_model", load_model)
-    run = cli("compare", *write_pair(tmp_path, BARE, BUILT, pixel=pixel), "--out", tmp_path / "out")
-    assert run.status == 0
-    assert f"The model was {model}." in run.stdout
+def test_with_no_model_the_pixel_size_chooses(cli, tmp_path, pixel, model, monkeypatch):
+    asked, fake = [], FakeBackend().model()
+    monkeypatch.setattr(api, "load_model", lambda name, _: asked.append(name.name) or fake)
+    run = cli("compare", *write_pair(tmp_path, BARE, BUILT, pixel=pixel), "--dry-run")
+    assert (run.status, asked) == (0, [model])
 
 
 def test_a_tilde_and_a_pattern_that_the_shell_left_are_expanded(cli, tmp_path, monkeypatch):

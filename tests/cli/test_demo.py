@@ -1,10 +1,21 @@
 import json
+from functools import cache
 
 import numpy as np
+import pytest
 from PIL import Image
 
+from terradiff import api
 from terradiff.demo.drawing import BARN, GSD, HOUSES
 from terradiff.language.words import claims_change, tokenize
+
+load_once = cache(api.load_model)
+
+
+@pytest.fixture(autouse=True)
+def default_model(monkeypatch):
+    """These tests are of what a new user sees, and so of the default."""
+    monkeypatch.setattr(api, "load_model", load_once)
 
 
 def covered(mask, rectangle):
@@ -18,6 +29,7 @@ def test_the_bundled_model_finds_the_drawn_houses_and_leaves_the_barn(cli, tmp_p
     mask = np.array(Image.open(tmp_path / "mask.png"))
 
     assert "drawn" in finished.stdout
+    assert "The model was 50cm." in finished.stdout
     assert summary["caption"] in finished.stdout
     assert claims_change(tokenize(summary["caption"]))
     assert summary["counts"] == {"built": len(HOUSES), "removed": 0}

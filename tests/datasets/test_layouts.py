@@ -1,3 +1,4 @@
+import csv
 import pickle
 import shutil
 import unicodedata
@@ -7,6 +8,7 @@ import pytest
 from PIL import Image
 
 from terradiff.datasets import dataset as dataset_module
+from terradiff.datasets.labels.captions import list_references
 from terradiff.datasets.layouts import open_dataset
 from terradiff.errors import DatasetError, TerradiffWarning
 from tests.datasets import builders
@@ -177,9 +179,14 @@ def test_a_dataset_travels_to_a_loader_process(tmp_path):
 
 
 @pytest.mark.real_data
-def test_the_real_pairs_and_scenes(levir_pairs, real_data):
-    pairs, scenes = open_dataset(levir_pairs), open_dataset(real_data / "levir" / "scenes")
-    assert pairs.classes == scenes.classes == ("building",)
+def test_the_real_scenes_and_captions(real_data):
+    levir = real_data / "levir"
+    scenes = open_dataset(levir / "scenes")
+    assert scenes.classes == ("building",)
     assert [len(scenes.pairs(split)) for split in scenes.splits] == [283, 32]
-    changed = [[pair.changed for pair in pairs.pairs(split)] for split in pairs.splits]
+    cut = {
+        row["filename"] for row in csv.DictReader((levir / "pairs.csv").read_text().splitlines())
+    }
+    said = [each for each in list_references(levir / "LevirCCcaptions.json") if each.name in cut]
+    changed = [[each.changed for each in said if each.split == split] for split in scenes.splits]
     assert [(len(each), sum(each)) for each in changed] == [(2513, 1572), (445, 224)]

@@ -13,7 +13,7 @@ import shapely
 
 import terradiff
 from terradiff.review.session import Session
-from tests.review.results import HALL, HOUSE, MISSED, SHAPE, id_of, make_result, pixels
+from tests.review.results import HALL, HOUSE, MISSED, SHAPE, copy_of, id_of, make_result, pixels
 from tests.survey.fakes import UTM, compare, map_box, picture, read_layer
 
 EDITED = r"was edited\. That version is kept"
@@ -26,7 +26,7 @@ def make(tmp_path, **options):
 
 @pytest.fixture
 def folder(tmp_path):
-    return make(tmp_path)
+    return copy_of(make, tmp_path)
 
 
 @pytest.fixture

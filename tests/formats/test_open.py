@@ -8,13 +8,13 @@ from PIL import Image
 import terradiff
 from terradiff.errors import ImageError, OutputError
 from terradiff.formats.images import reopen_scene
-from tests.review.results import HALL, SHAPE, make_result
+from tests.review.results import HALL, SHAPE, copy_of, make_result
 from tests.survey.fakes import compare, contents, map_box, picture, write_pair, write_polygons
 
 
 @pytest.fixture
 def folder(tmp_path):
-    return make_result(tmp_path)
+    return copy_of(make_result, tmp_path)
 
 
 def layers_in(folder, **moved):

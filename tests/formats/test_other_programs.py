@@ -2,13 +2,11 @@
 
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 import terradiff
 from terradiff import OutputError
-from terradiff.storage.files import write_text
 from tests.survey.fakes import compare, picture, write_pair
 
 
@@ -34,16 +32,3 @@ def test_a_geopackage_that_is_open_is_not_replaced(pair, tmp_path):
         assert all(file.exists() for file in files)
         assert gis.execute("SELECT * FROM notes").fetchall() == [("mine",)]
     assert not compare(*pair, out=out, overwrite=True, min_area=500).changes
-
-
-def test_a_file_that_windows_holds_is_named_and_kept(tmp_path, monkeypatch):
-    def refuse(*_):
-        error = PermissionError(13, "The file is being used by another process")
-        error.winerror = 32
-        raise error
-
-    write_text(path := tmp_path / "changes.csv", "old")
-    monkeypatch.setattr(Path, "replace", refuse)
-    with pytest.raises(OutputError, match="is open in another program"):
-        write_text(path, "new")
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]

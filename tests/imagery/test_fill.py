@@ -150,7 +150,7 @@ def test_the_user_may_name_the_fill_or_deny_it():
 
 
 def test_fill_is_named_in_the_summary_with_its_flag():
-    with pytest.warns(match="--fill none|same image"):
+    with pytest.warns(match="--fill none"):
         summary = compare(filled(COLLAR, 255), PHOTO).summary
     (guess,) = (guess for guess in summary["guesses"] if guess["topic"] == "fill")
     assert "(255, 255, 255)" in guess["message"]

@@ -103,7 +103,7 @@ def test_an_array_that_is_no_image_is_refused(array):
 
 
 def test_comparing_an_ordinary_pair_loads_no_library_of_an_extra(tmp_path):
-    Image.fromarray(PHOTO).save(tmp_path / "a.png")
+    Image.fromarray(PHOTO[:64, :64]).save(tmp_path / "a.png")
     script = (
         "import sys, terradiff;"
         "terradiff.compare('a.png', 'a.png', gsd=1, out='out');"

@@ -126,13 +126,15 @@ def test_a_result_holds_no_secret_and_opens_with_a_new_signature(web, tmp_path):
     assert not any(SECRET.encode() in file.read_bytes() for file in tmp_path.iterdir())
     with pytest.raises(ImageError, match=r"403.*signature"):
         terradiff.open(tmp_path).save(tmp_path / "copy")
-    assert terradiff.open(tmp_path, after=f"{url}&new=1").save(tmp_path / "copy")
+    saved = terradiff.open(tmp_path, after=f"{url}&new=1").save(tmp_path / "copy")
+    assert [file.name for file in saved.files] == [file.name for file in result.files]
+    assert not any(SECRET.encode() in file.read_bytes() for file in saved.files)
 
 
 def test_workers_fetch_a_signed_image_for_the_command(cli, web, tmp_path, small_windows):
     export_model(*random_network(), tmp_path / "model")
     flags = "--model", tmp_path / "model", "--no-align", "--out"
-    before = write_raster(tmp_path / "before.tif", PHOTO[::-1])
+    before = write_raster(tmp_path / "before.tif", PHOTO[99::-1, :100])  # Four windows.
     url = f"{web.url}/signed.tif?sig={SECRET}"
     run = cli("compare", before, url, *flags, tmp_path / "web", "--workers", 2)
     assert (run.status, SECRET in run.stdout + run.stderr) == (0, False)
@@ -144,8 +146,11 @@ def test_workers_fetch_a_signed_image_for_the_command(cli, web, tmp_path, small_
 def test_a_run_that_lost_its_server_goes_on_with_a_new_signature(web, tmp_path, monkeypatch):
     monkeypatch.setattr("terradiff.imagery.scene._SAMPLED_BLOCKS", 1)
     before = np.tile(PHOTO, (1, 12, 1))
+    later = before.copy()
+    for col in (100, 2900):
+        later[100:120, col : col + 20] ^= 128
     pair = write_raster(tmp_path / "before.tif", before), f"{web.url}/signed-long.tif?sig={SECRET}"
-    after = write_raster(web.folder / "signed-long.tif", before[::-1], **COG)
+    write_raster(web.folder / "signed-long.tif", later, **COG)
 
     def hang_up(task, done, total):
         if (task, done) == ("Finding changes", 1):
@@ -155,5 +160,5 @@ def test_a_run_that_lost_its_server_goes_on_with_a_new_signature(web, tmp_path, 
         compare(*pair, out=tmp_path / "out", progress=hang_up)
     web.bad.value = 0
     resumed = compare(pair[0], f"{pair[1]}&new=1", out=tmp_path / "out")
-    assert resumed.observed_fraction == 1
-    np.testing.assert_array_equal(resumed.mask, compare(pair[0], after).mask)
+    assert (resumed.observed_fraction, resumed.mask.sum()) == (1, 800)
+    np.testing.assert_array_equal(resumed.mask, (later != before).any(axis=2))

@@ -3,12 +3,12 @@ from contextlib import closing
 import pytest
 
 from terradiff.review.session import Session
-from tests.review.results import make_result
+from tests.review.results import copy_of, make_result
 
 
 @pytest.fixture
 def folder(tmp_path):
-    return make_result(tmp_path)
+    return copy_of(make_result, tmp_path)
 
 
 @pytest.fixture

@@ -1,5 +1,9 @@
 """A small result whose objects are known to the pixel."""
 
+import shutil
+import tempfile
+from pathlib import Path
+
 from terradiff.api import Comparer
 from terradiff.datasets.layouts import open_dataset
 from terradiff.geo.box import Box
@@ -46,6 +50,17 @@ def make_timeline(folder):
         images, dates=list(flights), align=False, out=folder / "out"
     )
     return folder / "out"
+
+
+def copy_of(make, tmp_path):
+    """What ``make`` would leave in a test's folder, though each process runs it only once."""
+    original = tmp_path.with_name(f"{make.__module__}.{make.__name__}")
+    if not original.exists():
+        make(first := Path(tempfile.mkdtemp(dir=tmp_path.parent)))
+        # The paths in the summary then lead nowhere, so each copy uses the inputs beside it.
+        first.rename(original)
+    shutil.copytree(original, tmp_path, dirs_exist_ok=True)
+    return tmp_path / "out"
 
 
 def pixels(box):

@@ -7,12 +7,12 @@ import pytest
 from terradiff.decisions.log import Span
 from terradiff.review.corrections import export_corrections
 from terradiff.review.session import Session
-from tests.review.results import HALL, MISSED, SHAPE, make_timeline, pairs_in, pixels
+from tests.review.results import HALL, MISSED, SHAPE, copy_of, make_timeline, pairs_in, pixels
 
 
 @pytest.fixture
 def session(tmp_path):
-    with closing(Session(make_timeline(tmp_path))) as opened:
+    with closing(Session(copy_of(make_timeline, tmp_path))) as opened:
         yield opened
 
 

@@ -211,16 +211,23 @@ def test_roads_are_drawn_and_can_be_hidden(visit, tmp_path):
     expect_colour(page, point(page, 60, 125), GROUND)
 
 
-@pytest.mark.parametrize("size", [(1366, 660), (1024, 700), (768, 950)])
-def test_every_control_is_in_view_on_a_laptop_and_a_tablet(visit, folder, size):
-    page = opened(visit(review_app(folder), width=size[0], height=size[1]))
-    for control in page.locator(":is(header, #inspector) :is(a, button, input):visible").all():
-        expect(control).to_be_in_viewport(ratio=1)
-    boxes = [each.bounding_box() for each in page.locator("header > :visible").all()]
-    shapes = [shapely.box(b["x"], b["y"], b["x"] + b["width"], b["y"] + b["height"]) for b in boxes]
-    assert shapely.union_all(shapes).area == pytest.approx(sum(each.area for each in shapes))
-    expect(page.locator("#site-1")).to_be_in_viewport(ratio=1)
-    assert page.locator("#map").bounding_box()["height"] > size[1] / 3
+def test_every_control_is_in_view_on_a_laptop_and_a_tablet(visit, folder):
+    def outlines(selector):
+        boxes = page.locator(selector).evaluate_all(
+            "all => all.map(e => e.getBoundingClientRect())"
+        )
+        return [shapely.box(box["left"], box["top"], box["right"], box["bottom"]) for box in boxes]
+
+    page = opened(visit(review_app(folder)))
+    for width, height in [(1366, 660), (1024, 700), (768, 950)]:
+        page.set_viewport_size({"width": width, "height": height})
+        controls = outlines(":is(header, #inspector) :is(a, button, input):visible")
+        assert len(controls) > 15
+        assert shapely.box(0, 0, width, height).covers(controls).all()
+        header = outlines("header > :visible")
+        assert shapely.union_all(header).area == pytest.approx(sum(each.area for each in header))
+        expect(page.locator("#site-1")).to_be_in_viewport(ratio=1)
+        assert page.locator("#map").bounding_box()["height"] > height / 3
 
 
 def test_a_scene_with_no_change_opens_and_can_be_checked(visit, tmp_path):

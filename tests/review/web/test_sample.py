@@ -1,26 +1,25 @@
 """The routes of the sample, and its page in real Chromium."""
 
-import os
-
 import pytest
 from playwright.sync_api import expect
 
 import terradiff
+from terradiff.assessment.sample import Judgement
 from terradiff.assessment.sampler import Sampler
 from terradiff.geo.box import Box
 from terradiff.review.web.app import review_app
 from tests.assessment.judging import true_outlines
 from tests.review.results import make_result
-from tests.review.web.browser import CHROMIUM, chromium, serving
 from tests.review.web.clients import client_of
+from tests.review.web.driving import opened
 
 PLOTS = "/api/sample/plots"
 
 
 @pytest.fixture
 def client(folder):
-    with client_of(review_app(folder), below=True) as opened:
-        yield opened
+    with client_of(review_app(folder), below=True) as started:
+        yield started
 
 
 def send(client, name, index, outlines=(), corrects=False):
@@ -55,44 +54,41 @@ def test_no_plot_is_skipped_overwritten_unseen_or_judged_for_another_run(client,
     assert "replaced" in send(client, name, 1).text
 
 
-@pytest.mark.skipif(not (CHROMIUM or os.environ.get("CI")), reason="needs Chromium")
-def test_the_keyboard_alone_judges_corrects_and_survives_a_failed_save(folder):
-    sampler, faults = Sampler(folder, terradiff.open(folder)), []
-    expect.set_options(timeout=30_000)
-    with serving(review_app(folder)) as address, chromium() as browser:
-        page = browser.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.goto(address)
-        page.get_by_role("link", name="Assess").click()
+def test_the_keyboard_alone_judges_corrects_and_survives_a_failed_save(visit, folder):
+    sampler = Sampler(folder, terradiff.open(folder))
+    page = opened(visit(review_app(folder), ["net::ERR_"]))
+    page.get_by_role("link", name="Assess").click()
 
-        def press(*keys, then):
-            for key in keys:
-                page.keyboard.press(key)
-            expect(page.locator("main")).to_contain_text(then, use_inner_text=True)
-
-        press(then="Plot 1.")
-        roof = "Space", "Shift+ArrowRight", "Space", "Shift+ArrowDown", "ArrowDown", "Space"
-        press(*roof, "Enter", then="Finish the outline")
-        page.context.set_offline(True)
-        press("b", "Enter", then="Plot 1 is not saved")
-        assert sampler.read().judgements == []
-        page.context.set_offline(False)
-        press("Enter", then="Plot 2.")
-        for key, side in (("+", 64), ("-", 128)):
+    def press(*keys, then):
+        for key in keys:
             page.keyboard.press(key)
-            expect(page.locator("image").first).to_have_attribute("height", str(side))
-        press("k", then="Plot 1 (judged)")
-        press("r", "j", then="Save this plot")
-        press("Enter", then="Plot 2.")
-        (outline,) = sampler.read().judgements[0].outlines
-        (left, top), _, (right, bottom), last = outline.corners
-        assert (outline.direction, right - left, bottom - top) == ("removed", 6, 7)
-        assert last == (left, bottom)
+        expect(page.locator("main")).to_contain_text(then, use_inner_text=True)
 
-        for plot in range(3, 16):
-            press("Enter", then=f"Plot {plot}.")
-        press("c", then="The sample is judged")
-        sentence = terradiff.open(folder).assessment.sentence
-        expect(page.locator("#sentence")).to_have_text(sentence)
-    assert not faults
+    press(then="Plot 1.")
+    roof = "Space", "Shift+ArrowRight", "Space", "Shift+ArrowDown", "ArrowDown", "Space"
+    press(*roof, "Enter", then="Finish the outline")
+    page.context.set_offline(True)
+    press("b", "Enter", then="Plot 1 is not saved")
+    assert sampler.read().judgements == []
+    page.context.set_offline(False)
+    press("Enter", then="Plot 2.")
+    for key, side in (("+", 64), ("-", 128)):
+        page.keyboard.press(key)
+        expect(page.locator("image").first).to_have_attribute("height", str(side))
+    press("k", then="Plot 1 (judged)")
+    press("r", "j", then="Save this plot")
+    press("Enter", then="Plot 2.")
+    (outline,) = sampler.read().judgements[0].outlines
+    (left, top), _, (right, bottom), last = outline.corners
+    assert (outline.direction, right - left, bottom - top) == ("removed", 6, 7)
+    assert last == (left, bottom)
+
+    for index in range(1, 13):
+        sampler.judge(sampler.read().name, index, Judgement(), corrects=False)
+    page.reload()
+    press(then="Plot 14.")
+    press("Enter", then="Plot 15.")
+    press("c", then="The sample is judged")
+    sentence = terradiff.open(folder).assessment.sentence
+    expect(page.locator("#sentence")).to_have_text(sentence)
     assert "Judged on 14 random plots" in (folder / "report.html").read_text()

@@ -5,14 +5,18 @@ import pytest
 
 from terradiff.review.web.app import review_app
 from terradiff.review.web.endpoints import STATIC
-from tests.review.results import make_result
+from tests.review.results import copy_of, make_result
 from tests.review.web.clients import client_of
+
+
+def make_titled(folder):
+    make_result(folder, title="Ward <7>", dates=("2016", "2020"))
 
 
 @pytest.fixture
 def client(tmp_path):
     """Started on ``out``. Beside it lies a copy with the same times, ``twin``."""
-    folder = make_result(tmp_path, title="Ward <7>", dates=("2016", "2020"))
+    folder = copy_of(make_titled, tmp_path)
     shutil.copytree(folder, tmp_path / "twin")
     (tmp_path / "unfinished").mkdir()
     with client_of(review_app(folder)) as opened:

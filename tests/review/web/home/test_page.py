@@ -19,8 +19,9 @@ TITLE = "Ward <b>7</b>"
 
 
 def tab_to(page, target):
+    element = target.element_handle()
     for _ in range(60):
-        if target.evaluate("node => node === document.activeElement"):
+        if element.evaluate("node => node === document.activeElement"):
             return
         page.keyboard.press("Tab")
     pytest.fail(f"Tab does not reach {target}")
