@@ -70,7 +70,7 @@ def test_from_two_dropped_images_to_the_export(visit, tmp_path):
     assert by_area(read_layer(layer, "rejected"), "status") == {400: "rejected"}
     with page.expect_popup() as report:
         page.get_by_role("link", name="Report").click()
-    expect(report.value.locator("#site-2 h3")).to_contain_text(MARKUP)
+    expect(report.value.locator("#site-2 q")).to_contain_text(MARKUP)
 
 
 def test_the_keyboard_decides_and_undoes_and_another_tab_follows(visit, folder):
@@ -155,7 +155,7 @@ def test_a_verdict_on_a_site_does_what_the_page_says_and_no_more(visit, tmp_path
     shows(page, objects="2 accepted · 1 rejected · 1 to review")
     shows(page, plan=f"R rejects the 2 objects that you accepted or drew. {spared}")
     totals = page.locator("#totals").inner_text()
-    expect(page.locator("#site-1 .meta")).to_contain_text(totals)
+    expect(page.locator("#site-1 .caption")).to_have_text(totals)
     report = page.request.get(f"{page.url.partition('#')[0]}report.html").text()
     assert totals.replace("built", "buildings were built") in report
 
