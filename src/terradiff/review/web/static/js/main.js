@@ -37,6 +37,7 @@ function dressPage(result) {
   byId("area-unit").textContent = units.small;
   const form = byId("filters");
   const offer = (menu, value, text = value) => menu.append(element("option", text, { value }));
+  if (result.isInventory) form.sort.querySelector("[value=direction]").remove();
   for (const kind of Object.values(result.kinds).flat()) offer(form.kind, kind);
   byId("zone-filter").hidden = !zones.length || zones.length > MOST_ZONES_IN_MENU;
   for (const zone of byId("zone-filter").hidden ? [] : zones) offer(form.zone, zone);
