@@ -15,7 +15,7 @@ from terradiff.datasets.folders import child
 from terradiff.datasets.labels.masks import BUILDINGS_AND_ROADS, Legend, usual_legend
 from terradiff.datasets.labels.vector_labels import (
     class_names,
-    draw_classes,
+    draw_field,
     draw_removals,
     grid_of,
     is_vector,
@@ -86,7 +86,7 @@ class Dataset:
         if pair.mask is None:
             raise DatasetError(pair.before, "has no mask", "add one of the same name in label/")
         if is_vector(pair.mask):
-            return draw_classes(pair.mask, pair.after, self.classes)
+            return draw_field(pair.mask, pair.after, "class", self.classes)
         return self.legend.read(pair.mask, native or grid_of(pair.after))
 
     def read_removals(self, pair: Pair, mask: Labels) -> Flags | None:

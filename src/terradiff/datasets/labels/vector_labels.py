@@ -55,19 +55,15 @@ def class_names(path: Path, image: Path) -> set[str]:
     return set(_field(features_on(path, require_grid(image, path))[0], "class"))
 
 
-def draw_classes(path: Path, image: Path, classes: Sequence[str]) -> Labels:
-    """(H, W) by the field ``class``. A polygon with none is of the first class."""
-    return _drawn(path, image, "class", classes)
-
-
 def draw_removals(path: Path, image: Path) -> Flags | None:
     """(H, W) by the field ``direction``. None if the file has no such field."""
     if not any(_field(features_on(path, require_grid(image, path))[0], "direction")):
         return None
-    return _drawn(path, image, "direction", _DIRECTIONS) == 2
+    return draw_field(path, image, "direction", _DIRECTIONS) == 2
 
 
-def _drawn(path: Path, image: Path, field: str, known: Sequence[str]) -> Labels:
+def draw_field(path: Path, image: Path, field: str, known: Sequence[str]) -> Labels:
+    """(H, W): k where the field holds the k-th of ``known``. A polygon with none has the first."""
     grid = require_grid(image, path)
     polygons, near = features_on(path, grid)
     is_own = pair_key(path.stem) == pair_key(image.name)
