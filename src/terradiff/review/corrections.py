@@ -20,8 +20,10 @@ from terradiff.errors import DatasetError
 from terradiff.formats.vectors import write_geopackage
 from terradiff.geo.box import Box
 from terradiff.geo.outlines import paint
+from terradiff.inference.model_files import BUNDLED_NAMES
 from terradiff.render.layers import Layer
 from terradiff.result.features import DIRECTIONS, Change, Direction
+from terradiff.result.result import Result
 from terradiff.review.session import Session
 from terradiff.storage.files import atomic_folder
 from terradiff.storage.folders import unused_path
@@ -56,7 +58,7 @@ def export_corrections(session: Session) -> Exported:
     pairs = 0
     with atomic_folder(path) as scratch:
         (scratch / "dataset.toml").write_text(_manifest(result.classes), encoding="utf-8")
-        (scratch / "README.txt").write_text(_how_to_train(path, result.grid.resolution), "utf-8")
+        (scratch / "README.txt").write_text(_how_to_train(path, result), "utf-8")
         write_geopackage(scratch / "objects.gpkg", [truth.layer])
         for rank, piece in enumerate(pieces):
             # By rank, so that both splits get their share of change, and training gets the most.
@@ -149,8 +151,10 @@ def _level(classes: Sequence[str], name: str) -> int:
     return 255 - classes.index(name)
 
 
-def _how_to_train(path: Path, gsd: float) -> str:
-    model = "50cm" if gsd <= 0.5 else "1m"
+def _how_to_train(path: Path, result: Result) -> str:
+    """From the result's own model if that is bundled, since their terms of use differ."""
+    gsd, own = result.grid.resolution, result.provenance.model.name.removeprefix("terradiff-")
+    model = own if own in BUNDLED_NAMES else "50cm" if gsd <= 0.5 else "1m"
     command = f"terradiff train {shlex.quote(str(path.absolute()))} --from {model} --gsd {gsd:g}"
     return f"To teach the model these corrections:\n\n{command} --out tuned\n"
 

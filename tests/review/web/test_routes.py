@@ -173,9 +173,11 @@ def test_a_rerun_is_picked_up_and_a_page_from_before_it_is_turned_away(client, t
 
 
 @pytest.mark.filterwarnings("ignore:.*is coarse")
-@pytest.mark.parametrize(("gsd", "model"), [(1, "1m"), (0.5, "50cm")])
-def test_training_is_suggested_from_the_model_of_the_results_resolution(tmp_path, gsd, model):
-    folder = make_result(tmp_path, backend=FakeBackend(gsd=gsd))
+@pytest.mark.parametrize(
+    ("name", "gsd", "model"), [("own", 1, "1m"), ("terradiff-open", 0.5, "open")]
+)
+def test_training_is_suggested_from_the_results_model_or_one_like_it(tmp_path, name, gsd, model):
+    folder = make_result(tmp_path, backend=FakeBackend(name=name, gsd=gsd))
     with client_of(review_app(folder), below=True) as client:
         url = f"/api/actions?edition={client.get('/api/state').json()['edition']}"
         client.post(url, json={"kind": "check", "ring": [[0, 0], [150, 0], [150, 150], [0, 0]]})
