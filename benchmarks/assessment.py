@@ -54,7 +54,9 @@ def compare_once(scenes: Path | None, folder: Path) -> terradiff.Result:
         for part in ("A", "B", "label"):
             image = lay_out(scenes, part) if scenes else made_up(part)
             Image.fromarray(image).save(folder / f"{part}.tif")
-        terradiff.compare(folder / "A.tif", folder / "B.tif", gsd=1, align=False, out=folder)
+        terradiff.compare(
+            folder / "A.tif", folder / "B.tif", gsd=1, align=False, model="1m", out=folder
+        )
     return terradiff.open(folder)
 
 

@@ -69,7 +69,7 @@ def trained(network: Network, prediction: str, data: list[torch.Tensor], steps: 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", type=Path)
-    parser.add_argument("--model", help="The model whose encoder is kept.")
+    parser.add_argument("--model", default="1m", help="The model whose encoder is kept.")
     parser.add_argument("--steps", type=int, default=150, help="Of training, 8 pairs each.")
     parser.add_argument("--every", type=int, default=14, help="Score one val pair in this many.")
     arguments = parser.parse_args()

@@ -106,7 +106,7 @@ def write_result(folder: Path, objects: int) -> terradiff.Result:
             for start in (0, side - PLOT_M):
                 window = (start, start + PLOT_M), (start, start + PLOT_M)
                 file.write(np.full((3, PLOT_M, PLOT_M), grey, np.uint8), window=window)
-    result = terradiff.compare(*images, align=False)
+    result = terradiff.compare(*images, align=False, model="1m")
 
     rows, cols = np.divmod(np.arange(objects), across)
     west, north = WEST + 4 + PLOT_M * cols, NORTH - 4 - PLOT_M * rows

@@ -32,7 +32,7 @@ def main() -> None:
     for name in ("roads", "pairs", "unchanged"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--unchanged-gsd", type=float, default=0.6)
-    parser.add_argument("--model", help="default: 1m")
+    parser.add_argument("--model")
     parser.add_argument("--every", type=int, default=1, help="take only every n-th image or pair")
     arguments = parser.parse_args()
     model, sample = terradiff.load(arguments.model), np.s_[:: arguments.every]

@@ -50,7 +50,7 @@ def main() -> None:
     )
     parser.add_argument("--km2", type=float, nargs="+", default=[1, 10, 100])
     parser.add_argument("--pairs", type=Path, metavar="DIR", help="default: drawn imagery")
-    parser.add_argument("--model", help="default: 1m")
+    parser.add_argument("--model", default="1m")
     parser.add_argument("--tiny", dest="km2", action="store_const", const=[0.1])
     arguments = parser.parse_args()
 

@@ -3,7 +3,7 @@
     python benchmarks/training_step.py SCENES --gsd 1
 
 ``SCENES`` is any dataset with masks. One row is the default preset, and one the network of the
-bundled model. The weights are random, which takes as long as any others.
+model `1m`. The weights are random, which takes as long as any others.
 """
 
 import argparse
@@ -29,7 +29,7 @@ from terradiff.training.stages.mask_stage import MaskStage
 
 SETTINGS = {
     "The default preset": None,
-    "The bundled model": "1m",
+    "The model `1m`": "1m",
 }
 PAIRS = 20
 

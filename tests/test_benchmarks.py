@@ -28,8 +28,8 @@ RUNS = {
         "Palm Springs, unchanged: # of 1 pairs flagged, with # objects per km²",
     ),
     "captions": (". --model narrow --sheet captions.png", "| New Zealand | # | #% | #% |"),
-    "corrections": ("levir/scenes --samples 1", "| After corrections | # | # |"),
-    "disagreement": ("levir/pairs --gsd 1", "| Agreement less confidence | # [#, #] |"),
+    "corrections": ("levir/scenes --samples 1 --model 1m", "| After corrections | # | # |"),
+    "disagreement": ("levir/pairs --gsd 1 --model 1m", "| Agreement less confidence | # [#, #] |"),
     "experiments": (
         "levir/pairs --gsd 1 --model narrow --seeds 2 --out experiments",
         "| on − off | mean | # [#, #] |",
@@ -61,7 +61,7 @@ RUNS = {
     "speed": ("--tiny --model 1m", "| `--help`, whole process | # | # | # |"),
     "training_step": (
         "levir/scenes --gsd 1 --steps 1 --set masks.batch=2",
-        "| The bundled model | # | # | # | # |",
+        "| The model `1m` | # | # | # | # |",
     ),
 }
 """Each script's arguments, in the drawn data's folder, and what it prints. ``#`` is a number."""

@@ -14,6 +14,7 @@ import pytest
 import terradiff
 from terradiff.demo.drawing import GSD, draw_pair
 from terradiff.inference.model_files import read_model
+from terradiff.language import composing
 from tests.drawn_data import draw_data
 from tests.tiny import SIZES, TRANSFORMER
 from tests.training.runs import metrics
@@ -60,6 +61,11 @@ def test_the_recipe_makes_two_models_that_share_a_backbone(cli, commands, out, m
     sizes = SIZES | TRANSFORMER | {"tile": 64}
     narrow = [f"--set=network.{key}={json.dumps(value)}" for key, value in sizes.items()]
     brief = ["--set=backbone_weights=random", "--set=validation_tiles=4", "--set=loader_workers=0"]
+    brief += [
+        "--set=captions.made=4",
+        "--set=captions.epochs=1",
+        "--set=network.transformer_depth=6",
+    ]
     for command in commands:
         finished = cli(*command, *narrow, *brief)
         assert finished.status == 0, finished.stderr
@@ -71,11 +77,11 @@ def test_the_recipe_makes_two_models_that_share_a_backbone(cli, commands, out, m
     assert free.card.cover == academic.card.cover == ("building", "road", "hidden")
     assert ("LEVIR" in free.card.terms, "Google" in free.card.terms) == (False, False)
     assert "LEVIR" in academic.card.terms
-    assert (bool(free.card.words), bool(academic.card.words)) == (False, True)
+    assert set(composing.WORDS) == set(free.card.words) < set(academic.card.words)
     shared = {
         name for name in free.weights if np.array_equal(free.weights[name], academic.weights[name])
     }
-    assert {name for name in free.weights if ".backbone." in name} <= shared
+    assert {name for name in free.weights if ".backbone.blocks.0." in name} <= shared
     assert "encoder.cover.logits.weight" not in shared
     result = terradiff.compare(*draw_pair(), gsd=GSD, model=out / "50cm", cloud_mask=False)
     assert result.grid.resolution == 0.5

@@ -119,7 +119,7 @@ class Comparer:
 
 
 def load(model: PathName | None = None, device: str = "cpu") -> Comparer:
-    """Load "1m" (the default), "50cm", "open", a run or model folder, or a Hugging Face id."""
+    """Load "50cm" (the default), "open", "1m", a run or model folder, or a Hugging Face id."""
     loaded = load_model(model, device)
     loaded.warm_up()
     # Workers load it too, and may have another working directory.
@@ -135,7 +135,7 @@ def chosen_for(images: Sequence[Any], options: dict[str, Any]) -> tuple[Comparer
     if model is None:
         layers = list(filter(is_layer, images[:1]))
         placement = place(images[len(layers) :], None, Options(**options))
-        model = best_for(placement.grid.gsd, len(images) - len(layers))
+        model = best_for(placement.grid.gsd)
         images = [*layers, *(date.mosaic.source for date in placement.dates)]
     return load(model, device), images
 

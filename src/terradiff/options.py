@@ -103,10 +103,10 @@ class Options:
 
     model: PathName | None = _option(
         None,
-        "1m, 50cm or open, which are bundled; or a run or model folder, or a Hugging Face id.",
+        "50cm, open or 1m, which are bundled; or a run or model folder, or a Hugging Face id.",
         "Model",
         type=str | None,
-        show_default="50cm",
+        show_default="50cm, or 1m for pixels over 1.25 m",
     )
     device: str = _option(
         "cpu", "cpu (ONNX Runtime), or cuda (torch, from the train extra).", "Model", "detection"

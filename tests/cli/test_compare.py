@@ -82,7 +82,7 @@ def test_out_is_needed(cli, pair):
     assert (run.status, run.stderr[:24]) == (2, "error: --out: is missing")
 
 
-@pytest.mark.parametrize(("pixel", "model"), [(0.5, "50cm"), (0.6, "1m"), (2, "1m")])
+@pytest.mark.parametrize(("pixel", "model"), [(0.3, "50cm"), (1, "50cm"), (2, "1m")])
 def test_with_no_model_the_pixel_size_chooses(cli, tmp_path, pixel, model, monkeypatch):
     asked, fake = [], FakeBackend().model()
     monkeypatch.setattr(api, "load_model", lambda name, _: asked.append(name.name) or fake)

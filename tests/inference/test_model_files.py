@@ -6,7 +6,7 @@ import huggingface_hub
 import pytest
 
 from terradiff.errors import ModelError
-from terradiff.inference.model_files import BUNDLED, CARD, WEIGHTS, best_for, read_model
+from terradiff.inference.model_files import BUNDLED, CARD, WEIGHTS, read_model
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def test_a_checkpoint_is_not_taken_for_the_model_beside_it(copy):
 
 
 def test_the_default_model_has_two_names():
-    assert read_model("1m").card == read_model("bundled").card == read_model(None).card
+    assert read_model("50cm").card == read_model("bundled").card == read_model(None).card
 
 
 @pytest.mark.parametrize("name", [CARD, WEIGHTS, "encode.onnx", "next_token.onnx"])
@@ -80,8 +80,3 @@ def test_a_bundled_model_captions_128_m_and_carries_its_terms(name, gsd):
 
 def test_the_open_model_has_none_of_levirs_limits():
     assert not re.search("LEVIR|academic|Google", read_model("open").card.terms, re.IGNORECASE)
-
-
-def test_one_image_goes_to_the_model_that_maps_buildings_best():
-    assert best_for(0.3, images=1) == best_for(1, images=1) == BUNDLED / "open"
-    assert best_for(2, images=1) == BUNDLED / "1m"

@@ -97,9 +97,20 @@ def test_all_counts_every_row(county):
     assert [zone.permits for zone in county(*KINDS, permit_where="all").zones] == [1, 2]
 
 
-def test_a_status_that_was_not_chosen_is_told_of(county):
-    with pytest.warns(TerradiffWarning, match=r"whatever their Status: Issued \(2\), Void"):
+def test_it_asks_about_a_status_that_was_not_chosen(county):
+    with pytest.raises(TerradiffError, match=r"building\. Status: Issued \(2\), Void"):
         county(*KINDS, permit_where="Type=New dwelling")
+    result = county(*KINDS, permit_where=["Type=New dwelling", "Status=all"])
+    assert [zone.permits for zone in result.zones] == [0, 1]
+
+
+def test_a_permit_of_another_time_clears_no_house_unasked(county):
+    rows, dated = ("APN,Issued", "0100001,03/04/1998", "0100002,13/04/2019"), ["2016", "2022"]
+    with pytest.raises(TerradiffError, match=r'permit of 1998.*--permit-date "Issued"'):
+        county(*rows, dates=dated)
+    assert leads(county(*rows, dates=dated, permit_date="Issued")) == {KEYS[0]: "other_permit"}
+    assert leads(county(*rows, dates=dated, permit_where="all")) == {}
+    assert leads(county(*rows, dates=["1998", "2022"])) == {}
 
 
 @pytest.mark.parametrize(

@@ -84,14 +84,15 @@ def test_a_blown_out_roof_that_is_mapped_in_part_is_mapped_whole():
 
 
 @pytest.mark.filterwarnings("ignore::terradiff.TerradiffWarning")
-def test_the_open_model_sees_warm_cloud_and_reports_no_demolition_under_it():
+@pytest.mark.parametrize("model", [None, "open"])
+def test_warm_cloud_is_seen_and_no_demolition_is_reported_under_it(model):
     _, houses = draw_pair()
     cloud = np.zeros(houses.shape[:2], bool)
     cloud[:, : houses.shape[1] // 2] = True
     ripple = 12 * ndimage.gaussian_filter(np.random.default_rng(0).normal(size=cloud.shape), 2)
     opacity = ndimage.gaussian_filter(cloud * 1.0, 5)[..., None]
     later = (houses + opacity * (WARM_CLOUD + ripple[..., None] - houses)).clip(0, 255)
-    result = terradiff.compare(houses, later.astype(np.uint8), gsd=GSD, model="open")
+    result = terradiff.compare(houses, later.astype(np.uint8), gsd=GSD, model=model)
     assert not result.changes
     assert 0.35 < result.observed_fraction < 0.6
 

@@ -1,4 +1,4 @@
-"""The bundled model on real imagery."""
+"""The bundled models on real imagery. The fast one serves where the pipeline is tested."""
 
 import numpy as np
 import pytest
@@ -22,11 +22,19 @@ pytestmark = [
 ]
 
 SCENES_A_SIDE = 3
+NAIP_BUILT = {
+    ("riverside", 4): True,
+    ("long_beach", 38): True,
+    ("riverside", 48): False,
+    ("riverside", 68): False,
+    ("claremont", 39): False,
+}
+"""Model-labelled."""
 
 
 @pytest.fixture(scope="module")
 def model():
-    return terradiff.load()
+    return terradiff.load("1m")
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +72,7 @@ def test_a_later_date_in_16_bits_in_degrees_and_5_m_off_gives_the_same_area(
     summary = model.compare(pair[0], tmp_path / "degrees.tif").summary
     assert summary["alignment"]["offset_m"] == pytest.approx(5, abs=1.5)
     expected = reference.summary["area_m2"]["built"]
-    assert summary["area_m2"]["built"] == pytest.approx(expected, rel=0.1)
+    assert summary["area_m2"]["built"] == pytest.approx(expected, rel=0.05)
 
 
 def test_moving_the_windows_by_half_a_window_gives_the_same_count(
@@ -86,6 +94,16 @@ def test_each_naip_pair_runs_and_its_infrared_band_hides_nothing(model, real_dat
         result = model.compare(before, before.with_name(before.name.replace("2016", "2020")))
         assert result.summary["observed_fraction"] > 0.8, before.name
         assert all(change.geometry.is_valid for change in result.changes), before.name
+
+
+@pytest.mark.parametrize("name", ["50cm", "open"])
+def test_the_labelled_naip_pairs_are_seen_whole_and_mapped_right(name, real_data):
+    model, built = terradiff.load(name), {}
+    for town, number in NAIP_BUILT:
+        result = model.compare(*sorted((real_data / "naip").glob(f"{town}_*_{number}.tif")))
+        assert result.observed_fraction > 0.8
+        built[town, number] = bool(result.changes)
+    assert built == NAIP_BUILT
 
 
 def middle_if_large(path, folder):
@@ -117,9 +135,9 @@ def test_one_tile_gets_exactly_the_models_own_mask_and_caption(model, mosaics, r
     col, row = ~reference.transform @ (x, y)
     tile = reference.grid.box.around(row, col, model.card.tile)
     before, after = (mosaic[tile.slices] for mosaic in mosaics)
-    network = load_model()
+    network = load_model("1m")
     detection = network.detect(before, after, Sampling())
     result = model.compare(before, after, gsd=1, min_area=0, align=False)
     assert detection.labels.any()
     assert np.array_equal(result.mask, detection.labels)
-    assert result.caption in [each.text for each in network.describe(detection)]
+    assert result.caption in [result.headings[1], *(c.text for c in network.describe(detection))]

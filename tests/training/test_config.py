@@ -48,5 +48,5 @@ def test_fine_tuning_takes_the_models_shape_and_a_lower_rate():
 @pytest.mark.parametrize("file", sorted((Path(__file__).parents[2] / "recipe").glob("*.toml")))
 def test_each_stage_of_the_recipe_is_valid(file):
     assert resolve_config(
-        "default", file, read_model(None).card, footprints=True
+        "dinov2", file, read_model(None).card, footprints=True
     ).network.cover_width

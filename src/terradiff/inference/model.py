@@ -188,7 +188,7 @@ def _labels(probabilities: Floats, any_change: Floats) -> Labels:
 def load_model(
     name: PathName | None = None, device: str = "cpu", threads: int | None = None
 ) -> Model:
-    """Open a model folder, a run folder or a Hugging Face id; by default, the bundled "1m"."""
+    """Open a model folder, a run folder or a Hugging Face id; by default, the bundled "50cm"."""
     if device.startswith("mps"):
         raise SettingsError(f"--device {device}", "Apple's GPU is not supported", "leave it out")
     if not re.fullmatch(r"cpu|cuda(:\d+)?", device):

@@ -18,10 +18,10 @@ from terradiff.options import PathName
 from terradiff.storage.documents import refuse_newer_format
 
 BUNDLED = Path(__file__).parents[1] / "bundled"
-BUNDLED_NAMES = ("1m", "50cm", "open")
+BUNDLED_NAMES = ("50cm", "open", "1m")
 """The folders in `BUNDLED`. The first is the default, which is also called "bundled"."""
-FINE_GSD, COARSEST_FOR_OPEN = 0.6, 1.25
-"""Metres per pixel."""
+COARSEST_GSD = 1.25
+"""Metres per pixel. The default model was trained on nothing much coarser."""
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
 GRAPHS: dict[Call, str] = {call: f"{call}.onnx" for call in get_args(Call)}
@@ -57,11 +57,9 @@ def read_model(name: PathName | None) -> ModelFiles:
     )
 
 
-def best_for(gsd: float, images: int) -> Path:
-    """The bundled model that is most often right on so many images of ``gsd`` metres per pixel."""
-    if images == 1 and gsd <= COARSEST_FOR_OPEN:
-        return BUNDLED / "open"
-    return BUNDLED / ("50cm" if round(gsd, 2) < FINE_GSD else "1m")
+def best_for(gsd: float) -> Path:
+    """The bundled model for imagery of ``gsd`` metres per pixel."""
+    return BUNDLED / (BUNDLED_NAMES[0] if gsd <= COARSEST_GSD else "1m")
 
 
 def own_folder(name: PathName) -> Path | None:
@@ -88,7 +86,7 @@ def _locate(name: PathName | None) -> Path:
     raise ModelError(
         path,
         _absence(path),
-        "give 1m, 50cm, open, a model folder, a run folder that has reached its first "
+        "give 50cm, open, 1m, a model folder, a run folder that has reached its first "
         "validation, or a Hugging Face id",
     )
 

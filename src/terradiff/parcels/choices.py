@@ -10,7 +10,6 @@ from pathlib import Path
 
 from terradiff.errors import SettingsError
 from terradiff.language.phrases import shorten, some_of
-from terradiff.notices import Notice
 from terradiff.options import ALL
 from terradiff.tabular.tables import Table, heading_key
 
@@ -58,13 +57,11 @@ def values_to_tick(table: Table) -> dict[str, list[tuple[str, int]]]:
     return {heading: own.most_common() for heading, own in values.items() if len(own) > 1}
 
 
-def choose(
-    path: Path, table: Table, roles: dict[int, str], asked: Sequence[str]
-) -> tuple[Chosen, list[Notice]]:
-    """``asked`` holds the values of ``--permit-where``. A row must pass in each column named."""
-    mixed = [at for at in roles if len(values_in(table, at)) > 1]
-    if mixed and not asked:
-        raise _unchosen(path, table, mixed)
+def choose(path: Path, table: Table, roles: dict[int, str], asked: Sequence[str]) -> Chosen:
+    """``asked`` holds the values of ``--permit-where``. A row must pass in each column named.
+
+    Where the rows differ in their kind, or in their status, the user must have chosen by it.
+    """
     chosen: Chosen = defaultdict(set)
     for heading, _, values in (each.partition("=") for each in asked if each != ALL):
         if not (columns := table.columns([heading])):
@@ -72,15 +69,9 @@ def choose(
             raise SettingsError("--permit-where", f"{path} has no column {heading}", remedy)
         chosen[columns[0]] |= _named(table, columns[0], values)
     settled = set(_ROLES) if ALL in asked else {roles.get(at) for at in chosen}
-    unsettled = {roles[at]: at for at in reversed(mixed) if roles[at] not in settled}
-    return dict(chosen), [
-        Notice(
-            "permits",
-            f"Permits count whatever their {_tally(table, at)}.",
-            "Another --permit-where chooses among them.",
-        )
-        for at in unsettled.values()
-    ]
+    if mixed := [at for at in roles if roles[at] not in settled and len(values_in(table, at)) > 1]:
+        raise _unchosen(path, table, mixed)
+    return dict(chosen)
 
 
 def _plain(text: str) -> str:
@@ -103,8 +94,8 @@ def _unchosen(path: Path, table: Table, columns: list[int]) -> SettingsError:
     return SettingsError(
         path,
         f"its rows differ, and some may explain no building. {tallies}",
-        'say which count with --permit-where "COLUMN=VALUE,VALUE" for each column, or '
-        f"count every row with --permit-where {ALL}",
+        'say which count with --permit-where "COLUMN=VALUE,VALUE" for each column '
+        f'("COLUMN={ALL}" counts any), or count every row with --permit-where {ALL}',
     )
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from terradiff.errors import DatasetError
 from terradiff.geo.layers import read_table_or_layer
 from terradiff.language.phrases import shorten
-from terradiff.notices import Notice
 from terradiff.options import Options
 from terradiff.parcels.choices import Chosen, choose, sorting_columns
 from terradiff.parcels.zone_names import joined_key
@@ -27,11 +26,11 @@ class PermitTable:
     keys: list[tuple[int, ...]]
     """For each key that a row may have, the columns of its parts."""
     date: int | None
+    """The column that ``--permit-date`` names, or else the likeliest."""
     area: int | None
     chosen: Chosen
     shown: list[int]
     """The columns that describe a permit: its number, date, kind and status."""
-    notices: list[Notice]
 
     def key_cells(self, row: Row) -> list[str]:
         return _key_cells(row, self.keys)
@@ -58,15 +57,14 @@ def read_permits(options: Options, zone_field: str) -> PermitTable:
 
     of_keys = {column for parts in keys for column in parts}
     roles = sorting_columns(table, of_keys | {each for each in (date, area) if each is not None})
-    chosen, notices = choose(path, table, roles, options.permit_choices)
+    chosen = choose(path, table, roles, options.permit_choices)
     plainest = {role: column for column, role in reversed(roles.items())}
     of_chosen = {roles.get(column) for column in chosen}
     sorts = [*chosen, *(column for role, column in plainest.items() if role not in of_chosen)]
     day = _headed(table, *_DATE) if date is None else [date]
     shown = dict.fromkeys([*_headed(table, _NUMBER), *day, *sorted(sorts)])
     described = [column for column in shown if column not in of_keys]
-    notices = [*table.notices, *notices]
-    return PermitTable(path, table, keyless, keys, date, area, chosen, described, notices)
+    return PermitTable(path, table, keyless, keys, next(iter(day), None), area, chosen, described)
 
 
 def _read(

@@ -12,7 +12,7 @@ from terradiff import defaults
 from terradiff.errors import DatasetError, SettingsError
 from terradiff.language.phrases import count, shorten, some_of
 from terradiff.notices import Notice
-from terradiff.options import Options
+from terradiff.options import ALL, Options
 from terradiff.parcels.floor_area import floor_areas
 from terradiff.parcels.keys import KeyIndex, lost_digits
 from terradiff.parcels.permit_table import PermitTable, read_permits
@@ -88,6 +88,8 @@ def count_permits(
         counted = [row for row, span in dated if _days_shared(span, period) > 0]
         every = [span for row in rows if (span := spans[row.texts[column]])]
         notices += _coverage_notices(every, Days(ends[0].last, ends[1].first))
+    elif ALL not in options.permit_choices:
+        _require_timely(permits, counted, dates, lead)
 
     areas = dict.fromkeys((row.line for row in counted), 0.0)
     if (column := permits.area) is not None:
@@ -114,7 +116,7 @@ def count_permits(
         unmatched_keys=len(unmatched),
         unmatched_examples=unmatched[:5],
     )
-    notices += [*permits.notices, *(Notice("permits", each) for each in _findings(record))]
+    notices += [*table.notices, *(Notice("permits", each) for each in _findings(record))]
     read = record, [(name, list(own.values())) for name, own in by_name.items()]
     return Permits(by_name, record, notices, hashlib.sha256(repr(read).encode()).hexdigest())
 
@@ -135,6 +137,28 @@ def _ends(dates: Sequence[str | None], lead: int, order: str | None) -> tuple[Da
         cause = f"{later if start else earlier} is not a date by which permits can be chosen"
         raise SettingsError("--dates", cause, remedy)
     return Days(*(day - relativedelta(months=lead) for day in start)), end
+
+
+def _require_timely(
+    permits: PermitTable, counted: Sequence[Row], dates: Sequence[str | None], lead: int
+) -> None:
+    """A permit of another time explains nothing, but only the user knows which date decides."""
+    if (column := permits.date) is None:
+        return
+    try:
+        first, last = _ends(dates, lead, None)
+    except SettingsError:
+        return  # With no dates of the images, no permit is known to be of another time.
+    for row in counted:
+        # The year alone is enough here, and reads the same in any order of day and month.
+        years = [int(year) for year in re.findall(r"\b(?:19|20)\d\d\b", row.texts[column])]
+        if years and not first.first.year <= years[0] <= last.last.year:
+            heading = permits.table.headings[column]
+            raise SettingsError(
+                row.place,
+                f"a permit of {years[0]} would explain building between {dates[0]} and {dates[-1]}",
+                f'add --permit-date "{heading}", or count any date with --permit-where {ALL}',
+            )
 
 
 def _parcels_of(

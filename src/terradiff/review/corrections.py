@@ -20,7 +20,7 @@ from terradiff.errors import DatasetError
 from terradiff.formats.vectors import write_geopackage
 from terradiff.geo.box import Box
 from terradiff.geo.outlines import paint
-from terradiff.inference.model_files import BUNDLED_NAMES
+from terradiff.inference.model_files import BUNDLED_NAMES, best_for
 from terradiff.render.layers import Layer
 from terradiff.result.features import DIRECTIONS, Change, Direction
 from terradiff.result.result import Result
@@ -154,7 +154,7 @@ def _level(classes: Sequence[str], name: str) -> int:
 def _how_to_train(path: Path, result: Result) -> str:
     """From the result's own model if that is bundled, since their terms of use differ."""
     gsd, own = result.grid.resolution, result.provenance.model.name.removeprefix("terradiff-")
-    model = own if own in BUNDLED_NAMES else "50cm" if gsd <= 0.5 else "1m"
+    model = own if own in BUNDLED_NAMES else best_for(gsd).name
     command = f"terradiff train {shlex.quote(str(path.absolute()))} --from {model} --gsd {gsd:g}"
     return f"To teach the model these corrections:\n\n{command} --out tuned\n"
 

@@ -25,11 +25,6 @@ export class Form {
     const others = ["zones", "permits", "footprints"].map((role) => makeWell(byId(role), role));
     [this.#zones, this.#permits, this.#footprints] = others;
     offer(this.#fields.model, models);
-    // Of the bundled models, open maps one image's buildings far better than the first does.
-    byId("one-image").addEventListener("change", ({ target }) => {
-      const [usual, wanted] = target.checked ? ["1m", "open"] : ["open", "1m"];
-      if (this.#fields.model.value === usual) this.#fields.model.value = wanted;
-    });
     this.#fields.zone_layer.addEventListener("change", () => this.#askAboutFields());
     this.#fields.footprint_layer.addEventListener("change", () => this.#askAboutIds());
     this.#fields.permit_date.addEventListener("change", () => this.#update());
@@ -112,7 +107,7 @@ export class Form {
     const families = [...new Set(stems)].map((stem) => columns.filter((_, at) => stems[at] === stem));
     const together = families.filter((names) => names.length > 1).map((names) => names.join());
     offer(this.#fields.permit_key, [...together, ...columns], "Choose one");
-    offer(this.#fields.permit_date, columns, "None: count permits of any date");
+    offer(this.#fields.permit_date, columns, "None");
     offer(this.#fields.permit_area, columns, "None: a permit allows any size");
     const ticked = new FormData(byId("form")).getAll("permit_where");
     const groups = choices.map(([column, values]) => {
