@@ -100,9 +100,7 @@ def measure(folder: Path, with_parcels: bool) -> tuple[int, float, float]:
         options |= {"permits": folder / "permits.csv", "permit_date": "Issued"}
         options |= {"zone_keep": "ADDRESS,VALUE"}
     with warnings.catch_warnings(action="ignore"):
-        result = terradiff.compare(
-            folder / "before.tif", folder / "after.tif", model="1m", **options
-        )
+        result = terradiff.compare(folder / "before.tif", folder / "after.tif", **options)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MAXRSS_BYTES / 1e6
     return len(result.zones), time.process_time(), peak
 

@@ -1,7 +1,6 @@
 """The result as the Python API hands it over."""
 
 import html
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -11,9 +10,8 @@ from typing import Any, Self
 from PIL import Image
 
 from terradiff.decisions.edits import may_be_edited
-from terradiff.decisions.folder import OUT_OF_DATE, ReviewedFolder, take_edits_in
+from terradiff.decisions.folder import ReviewedFolder, take_edits_in
 from terradiff.decisions.log import Decision, Label
-from terradiff.errors import OutputError, TerradiffWarning
 from terradiff.formats.images import reopen_scene
 from terradiff.formats.writer import save_result
 from terradiff.imagery.scene import Scene
@@ -57,10 +55,7 @@ class Result(value.Result):
             folder.path / result.provenance.geopackage
         ):
             return cls.of(result)
-        try:
-            folder.follow(scene)
-        except OutputError as error:
-            warnings.warn(f"{OUT_OF_DATE} {error}", TerradiffWarning, stacklevel=2)
+        folder.follow_or_warn(scene)
         return cls.reviewed_in(folder)
 
     @cached_property

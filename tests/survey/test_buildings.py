@@ -1,5 +1,7 @@
 """What a model that maps each date's buildings adds: houses apart, their kinds, and roads."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,9 +9,21 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import terradiff
+from terradiff.api import Comparer
 from terradiff.survey import windows
 from tests.survey.covers import DARK_ROOF, WALL, CoverBackend
-from tests.survey.fakes import ROAD, FakeBackend, compare, picture, read_layer, roofs, write_pair
+from tests.survey.fakes import (
+    ROAD,
+    FakeBackend,
+    compare,
+    map_box,
+    picture,
+    read_layer,
+    roofs,
+    write_geotiff,
+    write_pair,
+    write_polygons,
+)
 
 SHAPE = (110, 110)
 BARE = picture(SHAPE)
@@ -127,3 +141,16 @@ def test_a_class_for_roads_fills_the_layer_and_not_the_changes(tmp_path):
 def test_roads_are_refused_from_a_model_that_knows_none():
     with pytest.raises(terradiff.SettingsError, match=r"--roads.*knows no roads"):
         compare(BARE, BARE, roads=True)
+
+
+def test_nothing_is_called_built_or_removed(cli, tmp_path):
+    house, out = (10, 10, 12, 14), tmp_path / "out"
+    image = write_geotiff(tmp_path / "image.tif", picture((60, 60), house))
+    outlines = write_polygons(tmp_path / "house.gpkg", [map_box(*house)], name=["a"])
+    Comparer(CoverBackend().model()).buildings(image, zones=outlines, out=out)
+    said = cli("assess", out, "--truth", outlines).stdout
+    assert "in truth 1 building stands there" in said
+    cli("export", out, "--out", out / "sheets.html", "--sheets", "sites")
+    for page in ("report.html", "sheets.html"):
+        said += re.sub("<[^>]*>", " ", (out / page).read_text("utf-8").partition("<body>")[2])
+    assert not re.findall(r"(?i).*\b(?:built|removed)\b.*", said)

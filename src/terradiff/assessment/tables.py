@@ -7,7 +7,7 @@ from terradiff.language.phrases import format_area, format_share, format_whole
 from terradiff.result.assessment import Assessment
 
 
-def figure_table(found: Assessment) -> list[str]:
+def figure_table(found: Assessment, is_inventory: bool) -> list[str]:
     in_metres: Callable[[float], str] = format_area
     rows = [
         ("Precision", found.precision, format_share, found.area_precision, format_share),
@@ -15,6 +15,8 @@ def figure_table(found: Assessment) -> list[str]:
         ("Truly built", found.built, format_whole, found.built_m2, in_metres),
         ("Truly removed", found.removed, format_whole, found.removed_m2, in_metres),
     ]
+    if is_inventory:
+        rows[2:] = [("In truth", *rows[2][1:])]
     return [f"{'':15}{'By object':26}By area"] + [
         f"{name:15}{objects.spell(one) if objects else '-':26}{area.spell(other) if area else '-'}"
         for name, objects, one, area, other in rows

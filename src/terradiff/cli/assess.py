@@ -95,7 +95,9 @@ def assess(
         assessment, details, lines = _from_truth(folder, result, truth, truth_layer, aoi, overwrite)
     if assessment or result.assessment:
         ReviewedFolder(folder, result).follow_or_warn()
-    sentence = assessment.sentence if assessment else "Accuracy is not assessed yet."
+    is_inventory, sentence = result.provenance.is_inventory, "Accuracy is not assessed yet."
+    if assessment:
+        sentence = assessment.sentence_in("m", is_inventory)
     if as_json:
         found = assessment.model_dump() if assessment else {}
         unknown = dict.fromkeys(("value", "low", "high"))
@@ -103,7 +105,11 @@ def assess(
         print_json({"sentence": sentence, **figures, **details})
     else:
         print(
-            sentence, *(["", *figure_table(assessment)] if assessment else []), "", *lines, sep="\n"
+            sentence,
+            *(["", *figure_table(assessment, is_inventory)] if assessment else []),
+            "",
+            *lines,
+            sep="\n",
         )
 
 

@@ -50,7 +50,6 @@ class Scene:
         self.overlap = placement.overlap
         self.sources = tuple(date.mosaic.source for date in placement.dates)
         self._placement = placement
-        self._options = options
         self._aoi = None if options.aoi is None else Region(Path(options.aoi), self.grid)
         self._ignore = None if options.ignore is None else Region(Path(options.ignore), self.grid)
         self.is_one_image = len(self.sources) == 1

@@ -2,9 +2,9 @@
 
 import base64
 import io
-from functools import partial
+from functools import cache, partial
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from terradiff.language.phrases import (
@@ -19,8 +19,13 @@ from terradiff.language.phrases import (
 
 def render_page(package: str, template: str, units: str = "m", **values: object) -> str:
     """Fill a template from the package's ``templates`` folder."""
+    return _templates(package, units).get_template(template).render(values)
+
+
+@cache  # Compiling the report's templates takes longer than filling them.
+def _templates(package: str, units: str) -> Environment:
     templates = Environment(
-        loader=PackageLoader(package),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("terradiff.render")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -34,7 +39,7 @@ def render_page(package: str, template: str, units: str = "m", **values: object)
         count=count,
         shorten=shorten,
     )
-    return templates.get_template(template).render(values)
+    return templates
 
 
 def data_uri(image: Image.Image, encoding: str = "jpeg") -> str:

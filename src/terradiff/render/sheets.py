@@ -67,7 +67,9 @@ def write_sheets(path: Path, layer: Layer, scene: Scene, most: int) -> int:
         of_sites=layer.record is Site,
         headings=result.headings,
         most_changes=MOST_CHANGES,
-        colours=DIRECTION_COLOURS,
+        colours={"building": DIRECTION_COLOURS["built"]}
+        if result.provenance.is_inventory
+        else DIRECTION_COLOURS,
     )
     write_text(path, page)
     return len(sheets)

@@ -32,10 +32,11 @@ class Assessment(BaseModel):
         """The finding, fit to be quoted."""
         return self.sentence_in("m")
 
-    def sentence_in(self, units: str) -> str:
-        right, found = "the automatic map shows no change", "no real change was seen"
+    def sentence_in(self, units: str, is_inventory: bool = False) -> str:
+        noun = "building" if is_inventory else "change"
+        right, found = f"the automatic map shows no {noun}", f"no real {noun} was seen"
         if self.precision:
-            right = f"{self.precision.spell(format_share)} of the automatic map's changes are right"
+            right = f"{self.precision.spell(format_share)} of the automatic map's {noun}s are right"
         if self.recall:
             found = f"it finds {self.recall.spell(format_share)} of the real ones"
         number, area = (
@@ -43,6 +44,8 @@ class Assessment(BaseModel):
             self.built_m2.spell(partial(format_area, units=units)),
         )
         built = f"{number} {'building was' if number == '1' else 'buildings were'} built"
+        if is_inventory:
+            built = f"{number} {'building stands' if number == '1' else 'buildings stand'} there"
         basis, truly = f"Checked against {self.truth}", "in truth"
         if self.plots is not None:
             plots = count(self.plots, "random plot")

@@ -50,10 +50,11 @@ class Case:
         references = [_claims(reference) for reference in self.references]
         facts = check_facts(_claims(self.caption or ()), references, bool(self.changed))
         masks = {"own_mask": self.own_facts, "true_mask": self.true_facts}
+        truth = self.true_facts
         return {
             **(facts if self.has_captions else dict.fromkeys(facts)),
             **{name: not self.faults(mask) if mask else None for name, mask in masks.items()},
-            "true": self.true_facts and is_true(_claims(self.caption or ()), self.true_facts),
+            "true": is_true(_claims(self.caption or ()), truth) if truth else None,
         }
 
     def faults(self, shown: MaskFacts | None) -> list[str]:

@@ -102,7 +102,8 @@ def _progress(sampler: Sampler, sample: Sample, assessment: Assessment | None) -
         "judged": len(sample.judgements),
         "dates": [source.date for source in provenance.inputs.values()],
         "assessment": assessment
-        and assessment.model_dump() | {"sentence": assessment.sentence_in(provenance.units)},
+        and assessment.model_dump()
+        | {"sentence": assessment.sentence_in(provenance.units, provenance.is_inventory)},
     }
 
 

@@ -42,7 +42,7 @@ class ChangeMaker:
         if all_labelled and self.random.random() < ESTATES:
             self._erase_estate(crop, standing, field)
             return
-        for window, building in self._some(crop, standing, self.random.integers(2, 12)):
+        for window, building in self._some(crop, standing, int(self.random.integers(2, 12))):
             fate = self.random.random()
             is_large = np.count_nonzero(building) * self.gsd**2 > LARGE_M2
             if fate < (0.12 if is_large else 0.35):

@@ -36,7 +36,7 @@ class MadeViews:
         if not count or not self.config.captions.epochs:
             return []
         masks = self.config.masks.model_copy(update={"shares": shares})
-        samples, views = MaskSamples(examples, masks, self.card), []
+        samples, views = MaskSamples(examples, masks, self.card), list[View]()
         if not samples.has_footprints:
             raise SettingsError(
                 "captions.made",
