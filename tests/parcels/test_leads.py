@@ -241,7 +241,8 @@ def test_removed_buildings_have_their_own_list(county, tmp_path):
 
 def test_the_report_opens_with_the_leads_and_names_no_flag(county, tmp_path):
     clouds = write_polygons(tmp_path / "clouds.gpkg", [map_box(40, 0, 20, 50)])
-    options = {"permit_where": "Type=New dwelling", "zone_field": None, "ignore": clouds}
+    where = ["Type=New dwelling", "Status=all"]
+    options = {"permit_where": where, "zone_field": None, "ignore": clouds}
     county(*KINDS, **options, units="ft", out=tmp_path / "out")
     page = (tmp_path / "out/report.html").read_text("utf-8").partition("<body>")[2]
     order = [

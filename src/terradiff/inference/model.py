@@ -203,4 +203,5 @@ def load_model(
     require_extra(f"--device {device}", "train", "torch")
     from terradiff.inference.backends.torch_backend import GpuBackend, cuda_device, network_of
 
-    return Model(files.card, GpuBackend(network_of(files).to(cuda_device(device))))
+    gpu = cuda_device(device)
+    return Model(files.card, GpuBackend(network_of(files).to(gpu)))

@@ -173,7 +173,7 @@ PRESETS: dict[str, Settings] = {
     "dinov2": {
         "gsd": 0.5,
         "steps": 1,
-        "least_confidence": 0.5,
+        "least_confidence": 0.7,
         "eight_bit": True,
         "validation_tiles": 96,
         "network": {

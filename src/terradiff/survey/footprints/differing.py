@@ -24,6 +24,9 @@ LEAST_SURE = 0.7
 STANDING_SHARE, GONE_SHARE = 0.3, 0.8
 """So much roof confirms a footprint, and so much open ground shows that it is gone."""
 
+CLEAR_SHARE = 2 / 3
+"""So much of that ground must be free of trees and shadow."""
+
 LEAST_PART_M = 5
 """A narrower difference along a wall is eaves, lean, or a loosely drawn outline."""
 
@@ -77,13 +80,15 @@ def against_layer(
             at, pixels = box.within(frame).slices, max(inside.sum(), 1)
             earlier[BUILDING][at] += inside
             earlier[CORE][at] += ndimage.binary_erosion(inside, iterations=round(1 / gsd) or 1)
-            bare = inside & (chance[at] < OPEN) & clear[at]
+            roofless = inside & (chance[at] < OPEN) & pair.observed[at]
+            bare = roofless & clear[at]
+            is_open = roofless.sum() >= GONE_SHARE * pixels and bare.sum() >= CLEAR_SHARE * pixels
             verdict: Verdict = None
             is_whole = (outline & scene.grid.box.outline).area > GONE_SHARE * outline.area
             if (inside & roofs[at]).sum() >= STANDING_SHARE * pixels:
                 verdict = "standing"
                 missing[at] |= bare
-            elif is_whole and pixels >= least and bare.sum() >= GONE_SHARE * pixels:
+            elif is_whole and pixels >= least and is_open:
                 verdict = "gone"
                 removed[at] |= inside & ~roofs[at]
             if _is_home(outline, core, scene.grid.box):
