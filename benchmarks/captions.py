@@ -67,12 +67,12 @@ def verdicts(model: Model, case: Case) -> tuple[bool, bool]:
 
 
 def draw_sheet(data: Path, name: str, path: Path) -> None:
-    pairs = [((before, after), {"gsd": gsd}) for before, after, gsd, _ in new_zealand(data)]
+    pairs = [((before, after), gsd) for before, after, gsd, _ in new_zealand(data)]
     for before in sorted((data / "naip").glob("*_2016_*.tif")):
-        pairs.append(((before, before.with_name(before.name.replace("2016", "2020"))), {}))
+        pairs.append(((before, before.with_name(before.name.replace("2016", "2020"))), 0.6))
     model, cells = terradiff.load(name), []
-    for images, options in pairs:
-        if (result := model.compare(*images, **options)).sites:
+    for images, gsd in pairs:
+        if (result := model.compare(*images, gsd=gsd)).sites:
             site, cell = result.sites[0], Image.new("RGB", (2 * PANEL + 8, PANEL + 42), "white")
             for column, date in enumerate(result.preview[:2]):
                 cell.paste(Image.fromarray(date).resize((PANEL, PANEL)), (column * PANEL, 0))

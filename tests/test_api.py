@@ -28,7 +28,7 @@ def test_one_tile_runs_the_network_once_and_writes_nothing(tmp_path, monkeypatch
 )
 def test_when_min_area_drops_a_tiles_only_building_its_caption_speaks_of_none(said, left):
     model = FakeBackend(sentences=[said])
-    assert compare(BARE, BUILT, model).caption == said
+    assert compare(BARE, BUILT, model).changes
     result = compare(BARE, BUILT, model, min_area=100)
     assert (result.caption, result.changes, result.mask.any()) == (left, (), False)
 

@@ -76,15 +76,20 @@ def test_rejecting_everything_leaves_empty_layers(session, folder, tmp_path):
     assert "No buildings were built or removed." in (folder / "report.html").read_text("utf-8")
 
 
-def test_a_caption_that_the_review_made_untrue_gives_way_to_the_maps_words(tmp_path):
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [("two houses are built", "two houses are built"), ("a lake appears", "1 building is built")],
+)
+def test_a_caption_that_the_review_made_untrue_is_not_shown(tmp_path, said, kept):
     after = picture((100, 100), (1, 1, 6, 6), (1, 12, 6, 6))
-    images, said = write_pair(tmp_path, picture((100, 100)), after), "two houses are built"
+    images = write_pair(tmp_path, picture((100, 100)), after)
     compare(*images, FakeBackend(sentences=[said]), out=tmp_path / "out")
     with closing(Session(tmp_path / "out")) as session:
         one, other = session.result.changes
         session.judge("accept", [one.id])
-        assert session.reviewed().caption == said
+        reviewed = session.reviewed()
+        assert bool(reviewed.remark_on(reviewed.sites[0])) == (said == kept)
         session.judge("reject", [other.id])
-        (site,), (change,) = session.reviewed().sites, session.reviewed().changes
-        assert (site.caption, change.caption) == ("1 building is built",) * 2
-        assert site.model_caption == said
+        (site,) = (reviewed := session.reviewed()).sites
+        assert (reviewed.headings[site.id], reviewed.remark_on(site)) == ("1 building is built", "")
+        assert site.caption == kept

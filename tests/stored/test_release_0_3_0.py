@@ -9,9 +9,11 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import terradiff
+from terradiff.inference.model_files import read_model
 from tests.stored import surface
 from tests.stored.reading import (
     FIGURES,
@@ -63,6 +65,9 @@ def unreviewed(folder):
 def exported(run, name):
     run("export", name, "--out", "reviewed.gpkg")
     return layers_of("reviewed.gpkg")
+
+
+CAPTIONED = ("changes", "rejected", "sites")
 
 
 def verdicts(layers):
@@ -126,9 +131,15 @@ def test_the_model_finds_what_it_found_and_the_decisions_attach_to_that(project,
     # Without its journal, the folder cannot hand the old objects to the new run.
     (project / "district/.terradiff-journal").unlink()
     run(*COMPARE_PARCELS, "--out", "district", "--overwrite")
-    assert verdicts(exported(run, "district")) == verdicts(expected["district"]["exported"])
+    found, before = exported(run, "district"), expected["district"]["exported"]
+    # A rerun words its own captions anew, and keeps the reviewer's.
+    edited = {row["caption"] for row in before["sites"] if row["caption"] != row["model_caption"]}
+    assert edited
+    for row in (row for each in (found, before) for name in CAPTIONED for row in each[name]):
+        row["caption"] = row["caption"] if row["caption"] in edited else ""
+    assert verdicts(found) == verdicts(before)
     assert_same_objects(changes_in(project / "district/model-map"), old)
-    same = {key: expected["district"]["summary"][key] for key in ("caption", "model", "permits")}
+    same = {key: expected["district"]["summary"][key] for key in ("model", "permits")}
     assert_holds(unreviewed(project / "district").summary, same)
 
 
@@ -205,4 +216,5 @@ def test_the_model_can_be_fine_tuned(project, run):
     # So few steps could not teach this to fresh weights.
     result = tuned.compare(*PICTURES, gsd=0.5)
     assert result.summary["counts"] == {"built": 3, "removed": 0}
-    assert result.caption == "a house is built"
+    kept = (read_model(name).weights["captioner.embedding"] for name in ("model", "tuned"))
+    np.testing.assert_array_equal(*kept)

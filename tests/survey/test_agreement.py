@@ -21,7 +21,7 @@ def one_house(request):
 
 
 def test_the_first_beam_that_the_map_bears_out_is_the_caption(one_house):
-    model = suggesting(WRONG_PLACE, WRONG_COUNT, WRONG_WAY, RIGHT, "a house is built")
+    model = suggesting(WRONG_PLACE, WRONG_COUNT, WRONG_WAY, "a", RIGHT)
     result = compare(*one_house, model)
     assert (result.caption, result.summary["warnings"]) == (RIGHT, [])
 

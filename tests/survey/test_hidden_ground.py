@@ -124,10 +124,10 @@ def test_a_timeline_looks_past_a_date_that_was_hidden():
 def test_plain_cloud_is_kept_from_the_decoder_too():
     opacity, colour = CLOUDS["long"]
     after = under(opacity, colour)
-    after[50:60, 245:255] = 255 - after[50:60, 245:255] // 8
-    result = compare(PHOTO, after, FakeBackend(tile=160), fill="none", min_area=50)
-    (site,) = result.sites
-    assert int(site.caption.split()[0]) < 300
+    after[50:60, 245:255] = np.where(PHOTO[50:60, 245:255] < 100, 200, 1)
+    result = compare(PHOTO, after, FakeBackend(tile=256), fill="none")
+    captioned = max(int(site.caption.split()[0]) for site in result.sites)
+    assert 100 <= captioned <= np.count_nonzero(result.mask) + 50 < 1000
 
 
 @pytest.mark.parametrize("name", CLOUDS)

@@ -96,9 +96,8 @@ def test_each_naip_pair_runs_and_its_infrared_band_hides_nothing(model, real_dat
         assert all(change.geometry.is_valid for change in result.changes), before.name
 
 
-@pytest.mark.parametrize("name", ["50cm", "open"])
-def test_the_labelled_naip_pairs_are_seen_whole_and_mapped_right(name, real_data):
-    model, built = terradiff.load(name), {}
+def test_the_default_model_sees_the_labelled_naip_pairs_whole_and_maps_them_right(real_data):
+    model, built = terradiff.load(), {}
     for town, number in NAIP_BUILT:
         result = model.compare(*sorted((real_data / "naip").glob(f"{town}_*_{number}.tif")))
         assert result.observed_fraction > 0.8

@@ -20,7 +20,7 @@ def changed(*boxes, standing=()):
     return Crop(before, after, labels, np.full_like(labels, YES), YES * before, YES * after)
 
 
-HOUSE, WING, HALL = (20, 20, 24, 24), (20, 44, 12, 16), (150, 20, 80, 200)
+HOUSE, WING, HALL = (20, 20, 24, 24), (20, 44, 12, 16), (170, 20, 80, 200)
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,12 @@ def apply_review(result: Result, state: ReviewState) -> Result:
         for change in (*result.changes, *state.added_changes)
     ]
     sites = [*result.sites, *state.added_sites]
-    captions = {site.id: site.caption for site in sites} | _reworded(result, changes)
+    retold = _retold(result, changes)
+    captions = {site.id: site.caption for site in sites}
+    # The map's own words follow the map. The decoder's stay on record, and pages leave them out.
+    captions |= {
+        site: new for site, new in retold.items() if captions[site] == result.headings[site]
+    }
     captions |= state.captions
     changes = [replace(change, caption=captions.get(change.site, "")) for change in changes]
     standing = [change for change in changes if change.status not in GONE]
@@ -45,11 +50,15 @@ def apply_review(result: Result, state: ReviewState) -> Result:
         sites=tuple(ranked),
         zones=zones,
         mask_band=ReviewedMask(result.mask_band.shape, result, gone, standing),
-        review=Review(tuple(each for each in changes if each.status == "rejected"), tuple(checked)),
+        review=Review(
+            tuple(each for each in changes if each.status == "rejected"),
+            tuple(checked),
+            frozenset(retold.keys() - state.captions.keys()),
+        ),
     )
 
 
-def _reworded(result: Result, changes: Sequence[Change]) -> dict[int, str]:
+def _retold(result: Result, changes: Sequence[Change]) -> dict[int, str]:
     """The map's words for each site that it now tells otherwise than when it was captioned."""
     members = by_site(change for change in changes if change.status not in GONE)
     words = {

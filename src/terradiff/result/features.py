@@ -228,6 +228,8 @@ class Review(NamedTuple):
 
     rejected: tuple[Change, ...]
     checked: tuple[CheckedArea, ...]
+    outdated: frozenset[int] = frozenset()
+    """The sites whose objects the review has changed since they were captioned."""
 
 
 @lru_cache(4096)

@@ -124,8 +124,9 @@ class Result:
 
     def remark_on(self, site: Site) -> str:
         """The site's caption, if it adds to the heading and the map does not contradict it."""
-        adds = site.caption != self.headings[site.id] and not (site.disagrees or site.misdescribed)
-        return site.caption if adds else ""
+        is_outdated = self.review is not None and site.id in self.review.outdated
+        is_wrong = is_outdated or site.disagrees or site.misdescribed
+        return "" if is_wrong or site.caption == self.headings[site.id] else site.caption
 
     @property
     def period_coverage(self) -> dict[Period, float | None]:

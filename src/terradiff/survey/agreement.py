@@ -43,7 +43,8 @@ def agreeing_caption(model: Model, found: Detection, subject: Subject, grid: Gri
     captions = model.describe(found, changed=True if is_undeniable else None)
     claims = {each: read_claims(tuple(each.text.split()), each.changed) for each in captions}
     for caption in captions:
-        if is_true(claims[caption], facts):
+        # A lesser sentence that names nothing is only true for saying nothing.
+        if is_true(claims[caption], facts) and (caption is captions[0] or claims[caption].objects):
             return caption
     if not objects and model.card.no_change_caption:
         # Every sentence was about buildings, and the map has none.

@@ -174,7 +174,7 @@ def test_a_rerun_is_picked_up_and_a_page_from_before_it_is_turned_away(client, t
 
 @pytest.mark.filterwarnings("ignore:.*is coarse")
 @pytest.mark.parametrize(
-    ("name", "gsd", "model"), [("own", 1, "1m"), ("terradiff-open", 0.5, "open")]
+    ("name", "gsd", "model"), [("own", 1, "50cm"), ("terradiff-open", 0.5, "open")]
 )
 def test_training_is_suggested_from_the_results_model_or_one_like_it(tmp_path, name, gsd, model):
     folder = make_result(tmp_path, backend=FakeBackend(name=name, gsd=gsd))

@@ -172,7 +172,8 @@ def _run_stages(trainer: Trainer, examples: Examples, optimizer: OptimizerState)
         _advance(trainer, CaptionStage.name)
         optimizer = {}
 
-    stage = CaptionStage(network, record.config, examples, record.card, trainer.folder.cache)
+    with accelerator.main_process_first():  # It writes the pairs that are made.
+        stage = CaptionStage(network, record.config, examples, record.card, trainer.folder.cache)
     if stage.steps:
         share = (accelerator.process_index, accelerator.num_processes)
         for features in (stage.train, stage.val):
