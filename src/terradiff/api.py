@@ -135,7 +135,7 @@ def chosen_for(images: Sequence[Any], options: dict[str, Any]) -> tuple[Comparer
     if model is None:
         layers = list(filter(is_layer, images[:1]))
         placement = place(images[len(layers) :], None, Options(**options))
-        model = best_for(placement.grid.gsd)
+        model = best_for(placement.grid.gsd, len(images) - len(layers))
         images = [*layers, *(date.mosaic.source for date in placement.dates)]
     return load(model, device), images
 

@@ -106,7 +106,7 @@ class Options:
         "50cm, open or 1m, which are bundled; or a run or model folder, or a Hugging Face id.",
         "Model",
         type=str | None,
-        show_default="50cm, or 1m for pixels over 1.25 m",
+        show_default="50cm; open for one image; 1m for pixels over 1.25 m",
     )
     device: str = _option(
         "cpu", "cpu (ONNX Runtime), or cuda (torch, from the train extra).", "Model", "detection"

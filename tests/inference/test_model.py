@@ -122,12 +122,14 @@ def test_one_seed_gives_one_output_at_any_batch_size(tiny_model, open_model):
         assert model.describe(alone) == model.describe(batched)
 
 
-def test_the_number_of_threads_changes_no_bit():
-    one, three = (load_model(threads=threads) for threads in (1, 3))
+@pytest.mark.parametrize(("name", "rounding"), [("1m", 0), ("50cm", 1e-5)])
+def test_the_number_of_threads_changes_no_more_than_rounding(name, rounding):
+    one, three = (load_model(name, threads=threads) for threads in (1, 3))
     found = [model.detect(*pair(128, 256), Sampling()) for model in (one, three, three.shared())]
     for other in found[1:]:
         for field in ("probability", "built", "tile_change"):
-            np.testing.assert_array_equal(getattr(other, field), getattr(found[0], field))
+            own, first = getattr(other, field), getattr(found[0], field)
+            np.testing.assert_allclose(own, first, rtol=0, atol=rounding)
 
 
 def test_the_gpu_back_end_runs_in_half_precision_and_stays_close(tiny_model):

@@ -6,7 +6,7 @@ import huggingface_hub
 import pytest
 
 from terradiff.errors import ModelError
-from terradiff.inference.model_files import BUNDLED, CARD, WEIGHTS, read_model
+from terradiff.inference.model_files import BUNDLED, CARD, WEIGHTS, best_for, read_model
 
 
 @pytest.fixture
@@ -80,3 +80,7 @@ def test_a_bundled_model_captions_128_m_and_carries_its_terms(name, gsd):
 
 def test_the_open_model_has_none_of_levirs_limits():
     assert not re.search("LEVIR|academic|Google", read_model("open").card.terms, re.IGNORECASE)
+
+
+def test_one_image_goes_to_the_model_that_maps_buildings_best():
+    assert [best_for(gsd, images=1).name for gsd in (0.3, 1, 2)] == ["open", "open", "1m"]

@@ -21,7 +21,7 @@ BUNDLED = Path(__file__).parents[1] / "bundled"
 BUNDLED_NAMES = ("50cm", "open", "1m")
 """The folders in `BUNDLED`. The first is the default, which is also called "bundled"."""
 COARSEST_GSD = 1.25
-"""Metres per pixel. The default model was trained on nothing much coarser."""
+"""Metres per pixel. The DINOv2 models were trained on nothing much coarser."""
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
 GRAPHS: dict[Call, str] = {call: f"{call}.onnx" for call in get_args(Call)}
@@ -57,9 +57,9 @@ def read_model(name: PathName | None) -> ModelFiles:
     )
 
 
-def best_for(gsd: float) -> Path:
-    """The bundled model for imagery of ``gsd`` metres per pixel."""
-    return BUNDLED / (BUNDLED_NAMES[0] if gsd <= COARSEST_GSD else "1m")
+def best_for(gsd: float, images: int = 2) -> Path:
+    """The bundled model that is most often right on so many images of ``gsd`` metres per pixel."""
+    return BUNDLED / ("1m" if gsd > COARSEST_GSD else "open" if images == 1 else "50cm")
 
 
 def own_folder(name: PathName) -> Path | None:

@@ -25,6 +25,11 @@ export class Form {
     const others = ["zones", "permits", "footprints"].map((role) => makeWell(byId(role), role));
     [this.#zones, this.#permits, this.#footprints] = others;
     offer(this.#fields.model, models);
+    // Of the bundled models, open maps one image's buildings best.
+    byId("one-image").addEventListener("change", ({ target }) => {
+      const [usual, wanted] = target.checked ? ["50cm", "open"] : ["open", "50cm"];
+      if (this.#fields.model.value === usual) this.#fields.model.value = wanted;
+    });
     this.#fields.zone_layer.addEventListener("change", () => this.#askAboutFields());
     this.#fields.footprint_layer.addEventListener("change", () => this.#askAboutIds());
     this.#fields.permit_date.addEventListener("change", () => this.#update());
