@@ -23,9 +23,9 @@ from terradiff.imagery.series import open_dates
 from terradiff.inference.model import Model, load_model
 from terradiff.language.claims import read_claims
 from terradiff.language.contradictions import MaskFacts, is_true, read_mask_facts
+from terradiff.language.kinds import KINDS
 from terradiff.language.words import claims_change, tokenize
 from terradiff.options import Options
-from terradiff.result.features import KINDS
 from terradiff.training.augment.crops import relit_apart
 from terradiff.training.augment.made_changes import ChangeMaker
 from terradiff.training.stages.made_views import changed_buildings

@@ -25,7 +25,7 @@ DRAWN_PAIRS = 8
 MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 COUNTY_KM2, WORKERS = 10_000, 100
-ON_WORKERS = ("Finding changes", "Describing sites")
+ON_WORKERS = "Finding changes"
 STITCHING = "Joining objects"
 
 
@@ -76,7 +76,7 @@ def print_county(stages: Stages, km2: float) -> None:
     print("|---|---|---|---|")
     total = callers = 0.0
     for stage in stages.wall:
-        is_shared = stage in ON_WORKERS
+        is_shared = stage == ON_WORKERS
         rate = (stages.processor if is_shared else stages.wall)[stage] / km2
         minutes = rate * COUNTY_KM2 / (WORKERS if is_shared else 1) / 60
         total += minutes

@@ -13,6 +13,8 @@ from collections import defaultdict
 from itertools import combinations
 from pathlib import Path
 
+from PIL import Image
+
 from terradiff.datasets.dataset import LEVIR_TERMS
 from terradiff.storage.files import atomic_folder
 
@@ -48,6 +50,9 @@ FOOTPRINTS = {
     ),
     "cologne": (0.4, r"", "Cologne (Geobasis NRW): Data licence Germany, Zero 2.0."),
 }
+AERIAL_SIZE = (461, 461)
+"""Of `world`'s aerial images. The labels of its satellite ones take in facades, shadows and bare
+foundations, so these become a dataset of their own, which can be given a smaller share."""
 NAIP_TERMS = "USDA NAIP, as cut by Ventura et al. (2024): CC BY 4.0."
 NAIP_CHANGED = {"claremont": {6, 14, 15, 16, 17}, "long_beach": {6, 25}}
 """Places in which a model that looked at both images saw building work."""
@@ -71,10 +76,13 @@ def link(source: Path, target: Path) -> None:
 def gather_footprints(data: Path, out: Path) -> None:
     for name, (gsd, held_out, terms) in FOOTPRINTS.items():
         for file in (data / "footprints" / name).glob("*/*"):
+            with Image.open(file) as image:
+                is_satellite = name == "world" and image.size != AERIAL_SIZE
+            dataset = out / ("satellite" if is_satellite else name)
             split = "val" if re.fullmatch(held_out, file.stem) else "train"
-            link(file, out / name / split / file.parent.name / file.name)
-        (out / name / "dataset.toml").write_text(f"gsd = {gsd}\n")
-        (out / name / "TERMS.txt").write_text(terms, "utf-8")
+            link(file, dataset / split / file.parent.name / file.name)
+            (dataset / "dataset.toml").write_text(f"gsd = {gsd}\n")
+            (dataset / "TERMS.txt").write_text(terms, "utf-8")
 
 
 def gather_naip(data: Path, out: Path) -> None:

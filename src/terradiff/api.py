@@ -114,16 +114,16 @@ class Comparer:
             images, options = images[1:], replace(options, footprints=cast("PathName", images[0]))
         require_possible(self.card, len(images), options)
         with open_dates(images, self.card.gsd, options) as scene:
-            first_observed(scene, plan_windows(scene.grid.shape, self.card))
+            windows = plan_windows(scene.grid.shape, self.card)
+            self._model.for_calls(len(windows)).warm_up()
+            first_observed(scene, windows)
             yield scene, options
 
 
 def load(model: PathName | None = None, device: str = "cpu") -> Comparer:
     """Load "50cm" (the default), "open", "1m", a run or model folder, or a Hugging Face id."""
-    loaded = load_model(model, device)
-    loaded.warm_up()
     # Workers load it too, and may have another working directory.
-    return Comparer(loaded, model and (own_folder(model) or model), device)
+    return Comparer(load_model(model, device), model and (own_folder(model) or model), device)
 
 
 def chosen_for(images: Sequence[Any], options: dict[str, Any]) -> tuple[Comparer, Sequence[Any]]:

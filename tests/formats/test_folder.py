@@ -125,7 +125,7 @@ def test_overwrite_replaces_our_files_and_no_others(pair, out):
 def test_an_overwrite_that_stops_leaves_the_old_result_or_none_that_looks_finished(pair, out):
     compare(*pair, out=out)
     old = contents(out)
-    for stop, left in ((("Describing sites", 1), old), (("Writing files", 0), {})):
+    for stop, left in ((("Joining objects", 1), old), (("Writing files", 0), {})):
         with pytest.raises(KeyboardInterrupt):
             compare(*pair, out=out, overwrite=True, min_area=50, progress=stop_at(*stop))
         assert contents(out) == left

@@ -89,14 +89,14 @@ class FakeBackend(Backend):
         planes = np.stack([labels == label for label in range(1, count + 1)], axis=1)
         probabilities = np.where(planes, 0.9, 0.1 / count * (labels == 0)[:, None])
         per_tile = (len(labels), 1, -1, self.tile, labels.shape[2] // self.tile, self.tile)
-        noticed = (np.abs(after - before).max(axis=3) > 20).reshape(per_tile).any(axis=(3, 5))
+        noticed = np.abs(after - before).max(axis=3) > 20
         return Compared(
             diffimage=probabilities.astype(np.float32),
-            condition=(labels > 0).reshape(per_tile).sum(axis=(3, 5)).astype(np.float32),
+            condition=(labels > 0)[:, None].astype(np.float32),
             probabilities=probabilities.astype(np.float32),
             built=((after - before).sum(axis=3) > 0)[:, None].astype(np.float32),
-            tile_change=noticed.astype(np.float32),
-            context=noticed.astype(np.float32),
+            tile_change=noticed.reshape(per_tile).any(axis=(3, 5)).astype(np.float32),
+            context=noticed[:, None].astype(np.float32),
         )
 
     def denoise(self, noisy, alpha_bar, pairs):
@@ -104,7 +104,7 @@ class FakeBackend(Backend):
 
     def remember(self, features):
         """Whether anything was noticed, and how many pixels are mapped."""
-        return features.reshape(1, 1, 1, 1, 2, 1)
+        return features.sum(axis=(1, 2)).reshape(1, 1, 1, 1, 2, 1)
 
     def beams(self, noticed, mapped):
         """Whether it would report a change, and its sentences for one."""

@@ -7,12 +7,26 @@ SHAPE = (200, 200)
 BARE = picture(SHAPE)
 
 
-def test_near_objects_share_a_site_whose_caption_sees_them_all(small_windows):
+def test_near_objects_share_a_site_whose_caption_sees_them_all():
     result = compare(BARE, picture(SHAPE, (10, 10, 6, 6), (70, 70, 8, 8), (85, 85, 8, 8)))
     assert [change.site for change in result.changes] == [2, 1, 1]
     found = [(site.id, site.caption, site.built, site.built_m2) for site in result.sites]
     assert found == [(1, "128 pixels change", 2, 128), (2, "36 pixels change", 1, 36)]
     assert result.caption == "128 pixels change"
+
+
+def test_seams_do_not_divide_a_site(small_windows):
+    result = compare(BARE, picture(SHAPE, (10, 10, 6, 6), (70, 70, 8, 8), (85, 85, 8, 8)))
+    assert [(site.built, site.evidence) for site in result.sites] == [(2, "both"), (1, "both")]
+
+
+@pytest.mark.parametrize(
+    ("col", "caption"), [(20, "a house appears in the middle"), (76, "a house appears")]
+)
+def test_a_caption_of_a_tile_that_lies_aside_names_no_place(small_windows, col, caption):
+    backend = FakeBackend(tile=64, sentences=("a house appears in the middle", "a house appears"))
+    (site,) = compare(BARE, picture(SHAPE, (20, col, 12, 12)), backend).sites
+    assert site.caption == caption
 
 
 def test_a_long_street_is_cut_into_sites_that_fit_a_tile():

@@ -197,8 +197,7 @@ def test_bad_dates_are_refused_before_any_work(growing, tmp_path, count, dates, 
 def test_each_date_is_encoded_once(growing):
     backend = FakeBackend()
     timeline(growing, backend)
-    # Each of the two sites is then described from a tile of its own two dates.
-    assert backend.dates_encoded == len(growing) + 2 * 2
+    assert backend.dates_encoded == len(growing)
 
 
 def test_each_period_says_how_much_it_observed(tmp_path):

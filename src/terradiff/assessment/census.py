@@ -25,10 +25,11 @@ from terradiff.formats.assessment import write_assessment
 from terradiff.formats.vectors import write_geopackage
 from terradiff.geo.outlines import polygons_in, trace
 from terradiff.geo.vectors import read_polygons
+from terradiff.language.kinds import Direction
 from terradiff.render.layers import Layer
 from terradiff.result.assessment import Assessment
 from terradiff.result.band import NOT_OBSERVED
-from terradiff.result.features import Direction, Feature
+from terradiff.result.features import Feature
 from terradiff.result.result import Result
 from terradiff.storage.folders import claim_folder, unused_path
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 from terradiff.assessment.strata import Stratum
 from terradiff.errors import OutputError
 from terradiff.geo.box import Box
-from terradiff.result.features import Direction
+from terradiff.language.kinds import Direction
 from terradiff.storage.documents import read_document
 
 FORMAT_VERSION = 1

@@ -21,7 +21,7 @@ from terradiff.geo.outlines import polygons_in, trace
 from terradiff.geo.projection import projection, transform_all
 from terradiff.geo.vectors import read_polygons
 from terradiff.imagery.sources.source import open_raster
-from terradiff.result.features import DIRECTIONS
+from terradiff.language.kinds import DIRECTIONS
 from terradiff.result.result import Result
 
 MASK_SUFFIXES = (".tif", ".tiff", ".vrt", ".img", ".jp2", ".png", ".jpg", ".jpeg", ".bmp")

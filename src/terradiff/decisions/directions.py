@@ -1,6 +1,6 @@
 """The words that people use for the two directions of change."""
 
-from terradiff.result.features import KINDS, Direction
+from terradiff.language.kinds import KINDS, Direction
 
 _WORDS: dict[Direction, str] = {
     "built": "built build added add addition appeared constructed construction erected extended"

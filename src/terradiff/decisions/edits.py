@@ -17,7 +17,8 @@ from terradiff.formats.originals import as_written
 from terradiff.geo.layers import literal_path, read_features
 from terradiff.geo.outlines import polygons_in
 from terradiff.geo.projection import projection, transform_all
-from terradiff.result.features import KINDS, Change
+from terradiff.language.kinds import KINDS
+from terradiff.result.features import Change
 from terradiff.result.result import Result
 from terradiff.storage.files import sha256_of
 from terradiff.storage.journal import damaged_result

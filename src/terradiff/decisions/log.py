@@ -14,7 +14,8 @@ from shapely import Geometry
 from shapely.errors import GEOSException
 
 from terradiff.errors import OutputError
-from terradiff.result.features import DIRECTIONS, KINDS, Change, Direction, Site
+from terradiff.language.kinds import DIRECTIONS, KINDS, Direction
+from terradiff.result.features import Change, Site
 from terradiff.storage.documents import refuse_newer_format
 from terradiff.storage.files import unwritable
 from terradiff.storage.journal import connect, is_damage

@@ -18,10 +18,11 @@ from terradiff.geo.projection import transform_all
 from terradiff.inference.card import ModelCard
 from terradiff.language.claims import building_labels, names_buildings, road_labels
 from terradiff.language.contradictions import MaskFacts, read_mask_facts
+from terradiff.language.kinds import DIRECTIONS
 from terradiff.language.words import tokenize
 from terradiff.metrics.masks import are_real, calibration_bins, confusion
 from terradiff.metrics.objects import object_counts
-from terradiff.result.features import DIRECTIONS, Change, Road
+from terradiff.result.features import Change, Road
 from terradiff.result.result import Result
 
 

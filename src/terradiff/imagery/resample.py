@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 from rasterio.warp import Resampling, reproject
 
-from terradiff.arrays import Labels, Rgb
+from terradiff.arrays import Labels, PairWindow, Rgb
 from terradiff.geo.grid import Grid
 from terradiff.geo.quiet import ignoring_warnings
 
@@ -32,6 +32,14 @@ def resize_labels(labels: Labels, shape: tuple[int, int]) -> Labels:
         for label in present
     ]
     return present[np.argmax(cover, axis=0)]
+
+
+def resize_pair(window: PairWindow, shape: tuple[int, int]) -> PairWindow:
+    if window.observed.shape == shape:
+        return window
+    observed = resize_labels(window.observed.view(np.uint8), shape) > 0
+    before, after = (resize_image(date, shape) * observed[..., None] for date in window[:2])
+    return PairWindow(before, after, observed)
 
 
 def regrid_labels(labels: Labels, source: Grid, target: Grid) -> Labels:

@@ -27,7 +27,7 @@ from terradiff.imagery.placing.placement import Placement, place_plain
 from terradiff.imagery.placing.registration import Registration, register
 from terradiff.imagery.placing.warp import shrink_for
 from terradiff.imagery.placing.warped import BLOCK, blocks_over
-from terradiff.imagery.resample import resize_image, resize_labels
+from terradiff.imagery.resample import resize_pair
 from terradiff.imagery.sources.source import ImageLike, Source, open_source
 from terradiff.notices import Notice
 from terradiff.options import Options
@@ -171,7 +171,7 @@ class Scene:
 
     def preview(self, max_side: int) -> PairWindow:
         """The whole grid, shrunk if need be so that neither side exceeds ``max_side``."""
-        return _resized(self._whole(max(max_side, _PREVIEW_SIDE)), self._shape_within(max_side))
+        return resize_pair(self._whole(max(max_side, _PREVIEW_SIDE)), self._shape_within(max_side))
 
     def _forget(self) -> None:
         self._block.cache_clear()
@@ -185,7 +185,7 @@ class Scene:
     def _render_whole(self, max_side: int) -> PairWindow:
         height, width = shape = self._shape_within(max_side)
         if self._is_held or shape == self.grid.shape:
-            return _resized(self.read(*self.grid.box), shape)
+            return resize_pair(self.read(*self.grid.box), shape)
         scale = Affine.scale(self.grid.width / width, self.grid.height / height)
         return _assemble(Box(0, 0, *shape), shape, lambda block: self._render(block, scale))
 
@@ -262,12 +262,6 @@ def place(
 def _unobserved(shape: tuple[int, int]) -> PairWindow:
     black = np.zeros((*shape, 3), np.uint8)
     return PairWindow(black, black.copy(), np.zeros(shape, bool))
-
-
-def _resized(window: PairWindow, shape: tuple[int, int]) -> PairWindow:
-    observed = resize_labels(window.observed.view(np.uint8), shape) > 0
-    before, after = (resize_image(date, shape) * observed[..., None] for date in window[:2])
-    return PairWindow(before, after, observed)
 
 
 def _assemble(box: Box, shape: tuple[int, int], render: Callable[[Box], PairWindow]) -> PairWindow:

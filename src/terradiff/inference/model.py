@@ -54,12 +54,12 @@ class Model:
         """A hash of the whole card: the weights' and graphs' hashes, the calibration, and all."""
         return hashlib.sha256(self.card.model_dump_json(exclude_defaults=True).encode()).hexdigest()
 
-    def shared(self) -> "Model":
-        """The same model, for ``concurrency`` threads to call at once."""
-        return Model(self.card, self._backend.shared)
+    def for_calls(self, count: int) -> "Model":
+        """The same model, for up to ``concurrency`` threads to share so many calls."""
+        return Model(self.card, self._backend.shared) if min(count, self.concurrency) > 1 else self
 
     def warm_up(self) -> None:
-        """Start getting ready in the background, while the caller opens its images."""
+        """Start getting ready in the background, while the caller aligns its images."""
         self._backend.warm_up()
 
     def release_memory(self) -> None:
@@ -100,27 +100,28 @@ class Model:
 
         probabilities = probabilities[:, :, :height, :width]
         any_change = probabilities.sum(axis=1).clip(max=1)
-        is_one_tile = max(height, width) <= self.card.tile
-        features = np.concatenate([pairs.context, first.features], axis=1) if is_one_tile else None
+        features = np.concatenate([pairs.context, first.features], axis=1)
         return [
             Detection(
                 labels=_labels(probabilities[index], any_change[index]),
                 probability=any_change[index],
                 built=pairs.built[index, 0, :height, :width],
                 tile_change=pairs.tile_change[index, 0],
-                features=None if features is None else features[index],
+                features=features[index],
                 cover=None if pairs.cover is None else pairs.cover[index, ..., :height, :width],
             )
             for index in range(len(origins))
         ]
 
-    def describe(self, detection: Detection, changed: bool | None = None) -> list[Caption]:
-        """Caption a detection of at most one tile, as `captions` does."""
-        if detection.features is None:
-            raise ValueError("only a detection of at most one tile can be described")
+    def describe(
+        self, found: Detection, changed: bool | None = None, origin: Origin = (0, 0)
+    ) -> list[Caption]:
+        """Caption the window's tile that begins nearest to ``origin``, as `captions` does."""
         if not self.card.words:
-            return [Caption("", changed=bool(detection.labels.any() or changed))]
-        return self.captions(detection.features, changed)
+            return [Caption("", changed=bool(found.labels.any() or changed))]
+        cells = found.features.shape[1] // len(found.tile_change)
+        row, col = (round(each * cells / self.card.tile) for each in origin)
+        return self.captions(found.features[:, row : row + cells, col : col + cells], changed)
 
     def captions(self, features: Floats, changed: bool | None = None) -> list[Caption]:
         """The decoder's sentences for one tile's ``Detection.features``, the best first.

@@ -57,7 +57,7 @@ def read_model(name: PathName | None) -> ModelFiles:
     )
 
 
-def best_for(gsd: float, images: int = 2) -> Path:
+def best_for(gsd: float, images: int) -> Path:
     """The bundled model that is most often right on so many images of ``gsd`` metres per pixel."""
     return BUNDLED / ("1m" if gsd > COARSEST_GSD else "open" if images == 1 else "50cm")
 

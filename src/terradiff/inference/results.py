@@ -17,8 +17,8 @@ class Detection:
     """(H, W): the probability that a change here was built rather than removed."""
     tile_change: Floats
     """(⌈H / tile⌉, ⌈W / tile⌉): the probability that a caption of each tile reports a change."""
-    features: Floats | None = field(default=None, repr=False)
-    """What the caption decoder reads. Only a window of at most one tile has it."""
+    features: Floats = field(repr=False)
+    """(C, h, w): what the caption decoder reads, over those tiles."""
     cover: Floats | None = field(default=None, repr=False)
     """(2, layers, H, W): for before and after, the probability of `BUILDING` and the others.
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
+from terradiff.language.kinds import PARTS, Kind
 from terradiff.language.words import Words, tokenize
 
 NO_CHANGE = tokenize("nothing has changed")
 
-_VERBS = {
+_VERBS: dict[Kind, tuple[tuple[str, str], ...]] = {
     "new": (("is built", "are built"), ("appears", "appear")),
     "demolition": (("is demolished", "are demolished"), ("is removed", "are removed")),
     "extension": (("is extended", "are extended"),) * 2,
@@ -36,8 +37,7 @@ WORDS = tokenize(
 
 
 class ChangedBuilding(NamedTuple):
-    kind: str
-    """new, demolition, extension or reduction."""
+    kind: Kind
     area_m2: float
     down: float
     across: float
@@ -56,8 +56,7 @@ def composed(buildings: Sequence[ChangedBuilding]) -> tuple[Words, ...]:
 
 def _clause(group: Sequence[ChangedBuilding], wording: int) -> str:
     kind, many = group[0].kind, len(group) > 1
-    is_whole = kind in ("new", "demolition")
-    noun = _word(_NOUNS, median(each.area_m2 for each in group)) if is_whole else "building"
+    noun = "building" if kind in PARTS else _word(_NOUNS, median(each.area_m2 for each in group))
     verb = _VERBS[kind][wording][many]
     return f"{_word(_QUANTITIES, len(group))} {noun}{'s' * many} {verb} {_place(group)}"
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from terradiff.arrays import Flags, Labels, label_objects
 from terradiff.language.claims import Claims, Range, building_labels
+from terradiff.language.kinds import PARTS
 
 NOTICEABLE_SHARE = 0.005
 """The share of an image that an object covers before a caption must notice it: a small house in a
@@ -68,11 +69,12 @@ def is_true(claims: Claims, shown: MaskFacts) -> bool:
     if "building" not in claims.objects:
         return not (least and claims.objects)  # Such as new houses that are called a car park.
     fewest, greatest = claims.count or (least, most)
+    extents = {"part" if kind in PARTS else "whole" for kind in shown.kinds}
     knows_kinds = shown.kinds and None not in shown.kinds
     return (
         (fewest <= most and least <= greatest)
         and (not shown.directions or claims.directions("building") <= shown.directions)
-        and (not knows_kinds or claims.extents <= {_extent(kind) for kind in shown.kinds})
+        and (not knows_kinds or claims.extents <= extents)
     )
 
 
@@ -99,10 +101,6 @@ def contradictions(claims: Claims, shown: MaskFacts) -> list[str]:
     if empty := claims.building_places - buildings.places:
         found.append(f"puts buildings at the {' '.join(sorted(empty))}, where the mask shows none")
     return found
-
-
-def _extent(kind: str | None) -> str:
-    return "part" if kind in ("extension", "reduction") else "whole"
 
 
 def _miscounts(said: Range, seen: Range) -> bool:

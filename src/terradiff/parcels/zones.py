@@ -14,6 +14,7 @@ from terradiff.errors import ImageError
 from terradiff.geo.grid import Grid
 from terradiff.geo.outlines import trace
 from terradiff.geo.vectors import Polygons
+from terradiff.language.kinds import DIRECTIONS
 from terradiff.options import Options
 from terradiff.parcels.kept import kept_columns
 from terradiff.parcels.permits import Permits, count_permits
@@ -22,7 +23,7 @@ from terradiff.parcels.stacks import stacks_of
 from terradiff.parcels.zone_names import name_field, zone_names
 from terradiff.result.account import zone_account
 from terradiff.result.band import NOT_OBSERVED, Band
-from terradiff.result.features import DIRECTIONS, Change, Zone, ZonePeriod, counted, totals
+from terradiff.result.features import Change, Zone, ZonePeriod, counted, totals
 from terradiff.result.leads import judge
 from terradiff.result.periods import by_period
 

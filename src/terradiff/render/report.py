@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from terradiff.imagery.scene import Scene
+from terradiff.language.kinds import KINDS
 from terradiff.notices import Notice, weighty
 from terradiff.render.heading import files_of, panel_names, period_of, place_of, title_of
 from terradiff.render.pages import data_uri, render_page
 from terradiff.render.palette import CAPTION_ONLY_COLOUR, DIRECTION_COLOURS
 from terradiff.render.pictures import Painter, round_length, scene_of
 from terradiff.result import leads
-from terradiff.result.features import KINDS, Site
+from terradiff.result.features import Site
 from terradiff.result.result import Result
 from terradiff.result.summary import summarise
 from terradiff.storage.files import write_text

@@ -8,8 +8,9 @@ import shapely
 
 from terradiff.geo.grid import Grid
 from terradiff.language.claims import names_roads
+from terradiff.language.kinds import DIRECTIONS, Direction, Kind
 from terradiff.language.phrases import count, format_area, format_length, listed, plural, some_of
-from terradiff.result.features import DIRECTIONS, Change, Direction, Kind, Road, Site, counted
+from terradiff.result.features import Change, Road, Site, counted
 from terradiff.result.periods import period_sentences
 from terradiff.result.provenance import Provenance
 

@@ -10,16 +10,8 @@ from typing import Any, Literal, NamedTuple, get_args
 from shapely import Geometry
 
 from terradiff.language.claims import names_buildings, read_claims
+from terradiff.language.kinds import DIRECTIONS, Direction, Kind
 from terradiff.language.words import tokenize
-
-Direction = Literal["built", "removed"]
-DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
-
-Kind = Literal["new", "extension", "replacement", "demolition", "reduction"]
-KINDS: dict[Direction, tuple[Kind, ...]] = {
-    "built": ("new", "extension", "replacement"),
-    "removed": ("demolition", "reduction"),
-}
 
 Evidence = Literal["both", "mask", "caption"]
 EVIDENCE: tuple[Evidence, ...] = get_args(Evidence)

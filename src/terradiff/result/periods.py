@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from terradiff.language.kinds import DIRECTIONS
 from terradiff.language.phrases import count, format_area
-from terradiff.result.features import DIRECTIONS, Change, totals
+from terradiff.result.features import Change, totals
 
 WHOLLY = 0.995
 """The observed share from which a scene counts as seen whole."""

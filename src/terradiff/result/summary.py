@@ -4,18 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from terradiff.language.claims import names_roads
+from terradiff.language.kinds import DIRECTIONS, KINDS
 from terradiff.notices import Notice, weighty
 from terradiff.result.account import road_lengths
-from terradiff.result.features import (
-    DIRECTIONS,
-    EVIDENCE,
-    KINDS,
-    Change,
-    Review,
-    Road,
-    counted,
-    totals,
-)
+from terradiff.result.features import EVIDENCE, Change, Review, Road, counted, totals
 from terradiff.result.footprints import footprint_sentence, status_counts
 from terradiff.result.leads import permit_summary, zone_sentences
 from terradiff.result.periods import by_period

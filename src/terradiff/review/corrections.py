@@ -21,8 +21,9 @@ from terradiff.formats.vectors import write_geopackage
 from terradiff.geo.box import Box
 from terradiff.geo.outlines import paint
 from terradiff.inference.model_files import BUNDLED_NAMES, best_for
+from terradiff.language.kinds import DIRECTIONS, Direction
 from terradiff.render.layers import Layer
-from terradiff.result.features import DIRECTIONS, Change, Direction
+from terradiff.result.features import Change
 from terradiff.result.result import Result
 from terradiff.review.session import Session
 from terradiff.storage.files import atomic_folder
@@ -154,7 +155,7 @@ def _level(classes: Sequence[str], name: str) -> int:
 def _how_to_train(path: Path, result: Result) -> str:
     """From the result's own model if that is bundled, since their terms of use differ."""
     gsd, own = result.grid.resolution, result.provenance.model.name.removeprefix("terradiff-")
-    model = own if own in BUNDLED_NAMES else best_for(gsd).name
+    model = own if own in BUNDLED_NAMES else best_for(gsd, images=2).name
     command = f"terradiff train {shlex.quote(str(path.absolute()))} --from {model} --gsd {gsd:g}"
     return f"To teach the model these corrections:\n\n{command} --out tuned\n"
 

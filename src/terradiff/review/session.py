@@ -21,7 +21,8 @@ from terradiff.formats.images import reopen_scene
 from terradiff.formats.opening import open_result
 from terradiff.geo.outlines import polygons_in
 from terradiff.imagery.sources.source import ImageLike
-from terradiff.result.features import KINDS, Change, Direction, Kind
+from terradiff.language.kinds import KINDS, Direction, Kind
+from terradiff.result.features import Change
 from terradiff.result.result import Result
 from terradiff.review.outlining import cut_apart, fit_around, join
 

@@ -7,11 +7,11 @@ from terradiff.imagery.dates import dates_of
 from terradiff.imagery.doubts import notices_of
 from terradiff.imagery.scene import Scene
 from terradiff.inference.model import Model
+from terradiff.inference.sampling import Sampling
 from terradiff.notices import weighty
 from terradiff.options import Options
 from terradiff.result.provenance import GridRecord
 from terradiff.storage.documents import Document
-from terradiff.survey.agreement import Subject
 from terradiff.survey.scan import Scanner
 from terradiff.survey.windows import first_observed, plan_windows
 
@@ -28,12 +28,14 @@ def estimate(model: Model, scene: Scene, options: Options) -> Document:
     scene.close()  # Empties its cache, so that reading is timed too. It reopens by itself.
     started = perf_counter()
     scanner.scan([sample])
-    scanned = perf_counter()
-    scanner.describe([Subject(scene.grid.box.around(sample.core.row, sample.core.col, tile))])
-    per_site = perf_counter() - scanned
+    per_window = perf_counter() - started
+    corner = scene.read(*sample.core[:2], tile, tile)
+    found, started = model.detect(corner.before, corner.after, Sampling()), perf_counter()
+    model.describe(found, changed=True)
+    per_site = perf_counter() - started
 
     pixels = sum(frame.height * frame.width for frame, _ in windows)
-    scanning = (scanned - started) * pixels / (sample.frame.height * sample.frame.width)
+    scanning = per_window * pixels / (sample.frame.height * sample.frame.width)
     tiles = sum(core.height * core.width for _, core in windows) / tile**2
     return {
         "overlap": {name: round(value, 4) for name, value in vars(scene.overlap).items()},

@@ -17,7 +17,6 @@ from terradiff.imagery.doubts import notices_of
 from terradiff.imagery.scene import Scene
 from terradiff.inference.card import ModelCard
 from terradiff.inference.model import Model
-from terradiff.inference.results import Caption
 from terradiff.language.claims import building_labels
 from terradiff.notices import Notice, warn_of
 from terradiff.options import Options, flag_name
@@ -36,11 +35,11 @@ from terradiff.survey.objects.stitch import stitch
 from terradiff.survey.roads import require_roads, take_roads
 from terradiff.survey.scan import Scan, Scanner, sampling_of
 from terradiff.survey.sight import hidden_notices
-from terradiff.survey.sites import caption_groups, group_objects, sites_of, told_by_map
+from terradiff.survey.sites import group_objects, sites_of, told_by_map
 from terradiff.survey.timeline import join_periods
 from terradiff.survey.vector_files import read_vector_files
 from terradiff.survey.windows import plan_windows
-from terradiff.survey.workers.protocol import Workers, journaled, scan_windows
+from terradiff.survey.workers.protocol import scan_windows
 from terradiff.survey.workers.start import start_workers
 from terradiff.version import __version__
 
@@ -82,13 +81,9 @@ def survey(model: Model, scene: Scene, options: Options, own_words: bool = False
             output = open_output(Path(options.out), provenance, names, scene, options.overwrite)
             folder = stack.enter_context(output)
 
-        workers = journaled(workers, folder.journal if folder else None)
-        scans = scan_windows(workers, windows, scanner)
+        scans = scan_windows(workers, windows, scanner, folder.journal if folder else None)
         provenance = _with_unseen_ground(provenance, scene, scans)
-        periods = [
-            _interpret(period, own, workers, scanner, provenance, own_words)
-            for period, own in enumerate(scans)
-        ]
+        periods = [_interpret(own, scanner, provenance, own_words) for own in scans]
         result = join_periods(periods, scans)
         if layer:
             sightings = (each for scan in scans[0] for each in scan.sightings)
@@ -130,12 +125,7 @@ def require_possible(card: ModelCard, images: int, options: Options) -> None:
 
 
 def _interpret(
-    period: int,
-    scans: Sequence[Scan],
-    workers: Workers,
-    scanner: Scanner,
-    provenance: Provenance,
-    own_words: bool,
+    scans: Sequence[Scan], scanner: Scanner, provenance: Provenance, own_words: bool
 ) -> Result:
     """From the windows of one period to whole objects, their sites and those sites' captions."""
     scene, card, options = scanner.scene, scanner.model.card, scanner.options
@@ -146,23 +136,20 @@ def _interpret(
     mapped = scanner.are_mapped(segments)
     segments, specks = list(compress(segments, mapped)), list(compress(segments, ~mapped))
     segments, roads = take_roads(segments, scans, scanner)
-    groups = group_objects(segments, scans, card.tile, grid)
+    said = [each for scan in scans for each in scan.descriptions]
+    groups = group_objects(segments, said, card, grid)
     mask = assemble_mask(scans, specks, scene)
     changes = changes_of(segments, groups, scanner)
+    words = partial(map_words, provenance=provenance)
+    if not (scanner.describes and own_words):
+        groups = told_by_map(groups, changes, words)
+    sites = tally_sites(sites_of(groups, grid), changes, classes)
     progress("Joining objects", 1, 1)
 
-    words = partial(map_words, provenance=provenance)
-    captions, quiet = [Caption("", changed=False)] * len(groups), words(())
-    if scanner.describes:
-        captions = caption_groups(workers, groups, segments, scans, period, progress)
-        quiet = card.no_change_caption if scans[0].caption is None else scans[0].caption.text
-    if not (scanner.describes and own_words):
-        captions = told_by_map(groups, captions, changes, words)
-    sites = tally_sites(sites_of(groups, captions, grid), changes, classes)
-
+    quiet = card.no_change_caption if scanner.describes else words(())
     observed = sum(scan.observed for scan in scans) / (grid.height * grid.width)
     return Result(
-        caption=sites[0].caption if sites else quiet,
+        caption=sites[0].caption if sites else groups[0].caption.text if groups else quiet,
         changes=changes,
         sites=sites,
         roads=roads,

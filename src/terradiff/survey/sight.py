@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from affine import Affine
 
 from terradiff.arrays import HIDDEN, Flags, Floats, Labels, PairWindow
 from terradiff.geo.box import Box
@@ -54,8 +53,7 @@ class Sight:
     def hide_plain_cloud(self, period: Scene) -> None:
         """By its look, for a model that cannot tell."""
         if self.pair.observed.any() and period.shows_photographs:
-            to_grid = Affine.translation(self.frame.col, self.frame.row)
-            self.hidden[:] = find_clouds(self.pair, to_grid, period.grid.resolution, period.view)
+            self.hidden[:] = find_clouds(self.pair, self.frame, period.grid.resolution, period.read)
 
     def hide_as_mapped(self, box: Box, cover: Floats, gsd: float) -> None:
         """``cover`` is the model's, of that part of the frame."""

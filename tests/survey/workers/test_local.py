@@ -18,8 +18,8 @@ from terradiff.imagery.scene import open_scene
 from terradiff.inference.model import load_model
 from terradiff.options import Options
 from terradiff.survey import windows
-from terradiff.survey.agreement import Subject
 from terradiff.survey.scan import Scanner
+from terradiff.survey.windows import Window
 from terradiff.survey.workers import processes, protocol, remote
 from terradiff.survey.workers.protocol import BATCHES_PER_WORKER, submitted
 from terradiff.survey.workers.remote import RemoteScanner, perform
@@ -129,19 +129,19 @@ def order(trial, tmp_path):
 def test_a_worker_loads_the_model_once(order, monkeypatch):
     loads = []
     monkeypatch.setattr(remote, "load_model", lambda *a: loads.append(a) or load_model(*a))
-    answers = [perform(order.with_threads(5), Scanner.describe, [Subject(TILE)]) for _ in range(3)]
+    answers = [perform(order.with_threads(5), [Window(TILE, TILE)]) for _ in range(3)]
     assert (len(loads), len(set(answers))) == (1, 1)
 
 
 def test_a_worker_refuses_another_image_of_the_same_size(order):
     write_geotiff(order.images[1], picture((160, 160)))
     with pytest.raises(ImageError, match=r"differ from the images .* \(worker on "):
-        perform(order, Scanner.describe, [Subject(TILE)])
+        perform(order, [Window(TILE, TILE)])
 
 
 def test_a_worker_refuses_another_model(order):
     with pytest.raises(ModelError, match="is another model"):
-        perform(replace(order, model_fingerprint="0" * 64), Scanner.describe, [Subject(TILE)])
+        perform(replace(order, model_fingerprint="0" * 64), [Window(TILE, TILE)])
 
 
 def test_a_pool_is_no_larger_than_windows_allows(monkeypatch):

@@ -48,13 +48,14 @@ class Case:
     def verdicts(self) -> Verdicts:
         """What the caption has right. Those of the references need ``has_captions``."""
         references = [_claims(reference) for reference in self.references]
-        facts = check_facts(_claims(self.caption or ()), references, bool(self.changed))
+        claims = _claims(self.caption or ())
+        facts = check_facts(claims, references, bool(self.changed))
         masks = {"own_mask": self.own_facts, "true_mask": self.true_facts}
         truth = self.true_facts
         return {
             **(facts if self.has_captions else dict.fromkeys(facts)),
             **{name: not self.faults(mask) if mask else None for name, mask in masks.items()},
-            "true": is_true(_claims(self.caption or ()), truth) if truth else None,
+            "true": is_true(claims, truth) if truth else None,
         }
 
     def faults(self, shown: MaskFacts | None) -> list[str]:

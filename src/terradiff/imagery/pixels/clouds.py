@@ -8,12 +8,13 @@ import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from affine import Affine
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from terradiff.arrays import Flags, Floats, PairWindow, Rgb, Shape, widened
+from terradiff.arrays import Flags, Floats, PairWindow, Rgb, widened
+from terradiff.geo.box import Box
+from terradiff.imagery.resample import resize_pair
 
 # Cloud is sought in pixels of one metre.
 _COARSEST_VIEW = 4
@@ -38,23 +39,24 @@ _SHAPELESS, _SQUARE = 0.3, 0.7
 
 
 def find_clouds(
-    pair: PairWindow, to_grid: Affine, pixel_m: float, render: Callable[[Affine, Shape], PairWindow]
+    pair: PairWindow, frame: Box, pixel_m: float, read: Callable[[int, int, int, int], PairWindow]
 ) -> tuple[Flags, Flags]:
-    """The cloud on each date of a block. ``render`` gives other views of the grid."""
+    """The cloud on each date of a frame of the grid. ``read`` gives any other box of it."""
     before, after, observed = pair
     clear = np.zeros_like(observed)
     if pixel_m > _COARSEST_VIEW:
         return clear, clear
-    # A glance spares most blocks a look at their surroundings.
+    # A glance spares most frames a look at their surroundings.
     shrink = math.ceil(_COARSEST_VIEW / pixel_m)
     earlier, later = (np.asarray(Image.fromarray(date).reduce(shrink)) for date in (before, after))
     hazy = [_is_hazy(earlier, later), _is_hazy(later, earlier)]
     if not any(hazy):
         return clear, clear
-    height, width = (math.ceil(side * pixel_m) + 2 * _CONTEXT for side in observed.shape)
-    to_block = Affine.scale(1 / pixel_m) @ Affine.translation(-_CONTEXT, -_CONTEXT)
-    before, after, seen = render(to_grid @ to_block, (height, width))
-    under = np.ix_(*((np.arange(side) * pixel_m).astype(int) + _CONTEXT for side in observed.shape))
+    around = frame.grown(math.ceil(_CONTEXT / pixel_m))
+    shape = math.ceil(around.height * pixel_m), math.ceil(around.width * pixel_m)
+    before, after, seen = resize_pair(read(*around), shape)
+    spans = frame.within(around).slices
+    under = np.ix_(*((np.r_[span] * pixel_m).astype(int) for span in spans))
     return (
         _cloud(before, after, seen)[under] & observed if hazy[0] else clear,
         _cloud(after, before, seen)[under] & observed if hazy[1] else clear,

@@ -63,18 +63,14 @@ class ShapeReader(nn.Module):
         self.maps = conv_norm_relu(4 * MAPS, SHAPE_WIDTH)
         self.change = nn.Conv2d(change_width, SHAPE_WIDTH, 1, bias=False)
         self.around = nn.ModuleList(
-            nn.Sequential(
-                nn.Conv2d(SHAPE_WIDTH, SHAPE_WIDTH, 3, padding=gap, dilation=gap, bias=False),
-                nn.BatchNorm2d(SHAPE_WIDTH),
-                nn.ReLU(inplace=True),
-            )
-            for gap in (2, 4, 1)
+            conv_norm_relu(SHAPE_WIDTH, SHAPE_WIDTH, dilation=gap) for gap in (2, 4, 1)
         )
         self.logits = silent_conv(SHAPE_WIDTH, CHANGE_STRIDE**2)
 
     def forward(self, maps: Tensor, change: Tensor) -> Tensor:
-        """Probabilities (N, MAPS, H, W) and the change encoding → logits (N, 1, H, W)."""
-        features = self.maps(F.pixel_unshuffle(shrink(maps, 2), 2)) + self.change(change)
+        """Both directions' probabilities (2N, MAPS, H, W) and N changes → logits (2N, 1, H, W)."""
+        features = self.maps(F.pixel_unshuffle(shrink(maps, 2), 2))
+        features = features + self.change(change).repeat(2, 1, 1, 1)
         for layer in self.around:
             features = features + layer(features)
         return F.pixel_shuffle(self.logits(features), CHANGE_STRIDE)
@@ -96,7 +92,7 @@ class BuildingGate(nn.Module):
         leaned = self.lean(there, here)
         maps = torch.cat([own[:, : CORE + 1], other[:, : CORE + 1], leaned], dim=1).detach()
         correction = torch.cat([diffimage[:, :1] + built, diffimage[:, :1] - built])
-        correction = correction + self.shapes(maps.sigmoid(), torch.cat([change, change]))
+        correction = correction + self.shapes(maps.sigmoid(), change)
         taken = torch.maximum(there, torch.maximum(leaned, other[:, HIDDEN, None].detach()))
         is_open = correction - RARE_CHANGE_LOGIT - (F.softplus(taken + OPEN_ENOUGH) - OPEN_ENOUGH)
         # The logit of σ(here) · σ(is_open).

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from shapely import LineString, Polygon
 
 from terradiff.decisions.log import Label, Span
-from terradiff.result.features import Direction, Kind
+from terradiff.language.kinds import Direction, Kind
 from terradiff.review.session import Session, Verdict
 
 MOST_CHARACTERS = 500

@@ -14,13 +14,14 @@ from terradiff.decisions.state import ReviewState
 from terradiff.formats.export import IN_DEGREES
 from terradiff.geo.grid import Grid
 from terradiff.geo.outlines import polygons_in
+from terradiff.language.kinds import KINDS
 from terradiff.language.phrases import count
 from terradiff.notices import weighty
 from terradiff.render.heading import panel_names, title_of
 from terradiff.render.layers import layers_of, lists_of
 from terradiff.render.palette import CAPTION_ONLY_COLOUR, CONFIDENCE_RAMP, DIRECTION_COLOURS
 from terradiff.render.sheets import has_sheets
-from terradiff.result.features import KINDS, Change, Feature, Review, Site
+from terradiff.result.features import Change, Feature, Review, Site
 from terradiff.result.result import Result
 from terradiff.review.session import Session
 from terradiff.review.web.tiles import TILE

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from terradiff.language.kinds import DIRECTIONS
 from terradiff.language.phrases import count, format_area
 from terradiff.parcels.shares import parts_by_zone
 from terradiff.result.account import coverage_sentences
-from terradiff.result.features import DIRECTIONS, Change, Site, Zone, counted
+from terradiff.result.features import Change, Site, Zone, counted
 from terradiff.result.leads import reason_of
 from terradiff.result.provenance import Provenance
 from terradiff.result.summary import review_progress, tallies

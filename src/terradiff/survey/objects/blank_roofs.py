@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -22,7 +23,9 @@ def with_blank_roofs(found: Detection, pair: PairWindow, gsd: float) -> Detectio
 
     if found.cover is None or not found.labels.any():
         return found
-    blank = np.stack([date.min(axis=2) >= BLOWN_OUT for date in pair[:2]])
+    blank = np.stack(
+        [reduce(np.minimum, date.transpose(2, 0, 1)) >= BLOWN_OUT for date in pair[:2]]
+    )
     if np.count_nonzero(blank) * gsd**2 < LEAST_SIDE_M**2:
         return found
     blank = ndimage.grey_opening(blank, math.ceil(LEAST_SIDE_M / gsd), axes=(1, 2))

@@ -1,7 +1,7 @@
 """Whether a changed building is a whole one, a part of one, or one in the place of another."""
 
 from terradiff.geo.grid import Grid
-from terradiff.result.features import Kind
+from terradiff.language.kinds import Kind, plain_kind
 from terradiff.survey.objects.segments import Segment
 
 LEAST_JOINT_M2 = 2
@@ -23,7 +23,7 @@ def kind_of(segment: Segment, grid: Grid) -> Kind | None:
     pixel_m2, is_removed = grid.resolution**2, segment.direction == "removed"
     is_part = segment.joined * pixel_m2 >= LEAST_JOINT_M2
     if not is_part and (is_removed or segment.rebuilt < REBUILT_SHARE * segment.pixels):
-        return "demolition" if is_removed else "new"
+        return plain_kind(segment.direction, is_part)
     if segment.probability < SURE or (is_part and segment.pixels * pixel_m2 > LARGEST_PART_M2):
         return None
-    return "reduction" if is_removed else "extension" if is_part else "replacement"
+    return plain_kind(segment.direction, is_part) if is_part else "replacement"

@@ -13,8 +13,8 @@ from terradiff.arrays import Flags, Labels, Numbers, number_objects
 from terradiff.geo.box import Box
 from terradiff.geo.grid import Grid
 from terradiff.geo.outlines import trace
+from terradiff.language.kinds import Direction
 from terradiff.result.band import Bytes, Packed, pack
-from terradiff.result.features import Direction
 from terradiff.survey.objects.planes import CORE
 from terradiff.survey.objects.splitting import Splitter
 

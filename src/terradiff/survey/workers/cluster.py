@@ -10,7 +10,8 @@ from typing import Any
 from distributed import Client, Future, KilledWorker, Scheduler
 
 from terradiff.errors import SettingsError
-from terradiff.survey.workers.protocol import Answer, Batch, Task, submitted
+from terradiff.survey.scan import Scans
+from terradiff.survey.workers.protocol import Batch, submitted
 from terradiff.survey.workers.remote import RemoteScanner, perform
 from terradiff.version import __version__
 
@@ -37,11 +38,11 @@ class DaskWorkers:
                 "give the address that `dask scheduler` prints, such as tcp://host:8786",
             ) from error
 
-    def __call__(self, task: Task[Batch, Answer], batches: Sequence[Batch]) -> Iterator[Answer]:
+    def __call__(self, batches: Sequence[Batch]) -> Iterator[Scans]:
         if not batches:
             return
         # The partial hides the arguments from dask, which would take them apart to look for keys.
-        work = partial(perform, self._scanner, task)
+        work = partial(perform, self._scanner)
         try:
             self._check_releases()
             submit = partial(self._client.submit, pure=False)
@@ -76,7 +77,7 @@ class DaskWorkers:
                 "install this release on the scheduler and on every worker",
             )
 
-    def _result(self, future: "Future[Answer]") -> Answer:
+    def _result(self, future: "Future[Scans]") -> Scans:
         staffed_at = time.monotonic()
         while time.monotonic() - staffed_at < SECONDS_WITHOUT_WORKERS:
             try:

@@ -11,7 +11,8 @@ from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
 from terradiff.errors import SettingsError
 from terradiff.inference.backends.cores import thread_count
-from terradiff.survey.workers.protocol import Answer, Batch, Task, submitted
+from terradiff.survey.scan import Scans
+from terradiff.survey.workers.protocol import Batch, submitted
 from terradiff.survey.workers.remote import RemoteScanner, perform
 
 MOST_DEATHS_IN_A_ROW = 2
@@ -28,9 +29,9 @@ class ProcessWorkers:
         self._workers = workers
         self._pool = self._new_pool()
 
-    def __call__(self, task: Task[Batch, Answer], batches: Sequence[Batch]) -> Iterator[Answer]:
-        def submit(batch: Batch) -> Future[Answer]:
-            return self._pool.submit(perform, self._scanner, task, batch)
+    def __call__(self, batches: Sequence[Batch]) -> Iterator[Scans]:
+        def submit(batch: Batch) -> Future[Scans]:
+            return self._pool.submit(perform, self._scanner, batch)
 
         done = deaths = 0
         while done < len(batches):

@@ -1,39 +1,33 @@
 """What every kind of workers offers, and the kind that stays in this process.
 
-Workers get a task and batches of its arguments, and give each batch's answer in order. No answer
-depends on who worked it out, so all kinds give the same result.
+Workers get batches of windows, and give each batch's scans in order. No scan depends on who worked
+it out, so all kinds give the same result.
 """
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import chain
-from typing import Any, Protocol, TypeVar, get_type_hints
+from typing import TypeVar
 
 from terradiff.geo.box import Box
 from terradiff.sequences import batched
 from terradiff.storage.journal import Journal
-from terradiff.survey.scan import Scan, Scanner, unobserved
+from terradiff.survey.scan import Scan, Scanner, Scans, unobserved
 from terradiff.survey.windows import Window
 
-Batch = TypeVar("Batch")
-Answer = TypeVar("Answer")
+Batch = Sequence[Window]
+Workers = Callable[[Sequence[Batch]], Iterator[Scans]]
 Pending = TypeVar("Pending")
-
-Task = Callable[[Scanner, Batch], Answer]
-"""A method of ``Scanner``."""
 
 BATCHES_PER_WORKER = 4
 """In flight at once: enough that one slow batch idles no one, and few enough to bound memory."""
 
 MANY_BATCHES = 64
 """After so many, the objects need the network's memory. With fewer, the next scene reuses it."""
-
-
-class Workers(Protocol):
-    def __call__(self, task: Task[Batch, Answer], batches: Sequence[Batch]) -> Iterator[Answer]: ...
 
 
 def submitted(
@@ -55,20 +49,15 @@ def thread_workers(scanner: Scanner) -> Iterator[Workers]:
     callers = scanner.model.concurrency
     threads = ThreadPoolExecutor(callers)
 
-    def answers(task: Task[Batch, Answer], batches: Sequence[Batch]) -> Iterator[Answer]:
-        if min(callers, len(batches)) < 2:
-            return (task(scanner, batch) for batch in batches)
-        shared = replace(scanner, model=scanner.model.shared())
-        futures = submitted(
-            lambda batch: threads.submit(task, shared, batch), batches, lambda: callers
-        )
-        return (future.result() for future in futures)
-
-    def perform(task: Task[Batch, Answer], batches: Sequence[Batch]) -> Iterator[Answer]:
-        for done, answer in enumerate(answers(task, batches), start=1):
+    def perform(batches: Sequence[Batch]) -> Iterator[Scans]:
+        model = scanner.model.for_calls(len(batches))
+        scan = replace(scanner, model=model).scan
+        futures = submitted(partial(threads.submit, scan), batches, lambda: callers)
+        answers = map(scan, batches) if model is scanner.model else map(Future.result, futures)
+        for done, answer in enumerate(answers, start=1):
             # A caller that has its last answer need not ask again.
             if done == len(batches) >= MANY_BATCHES:
-                scanner.model.release_memory()
+                model.release_memory()
             yield answer
 
     try:
@@ -77,38 +66,30 @@ def thread_workers(scanner: Scanner) -> Iterator[Workers]:
         threads.shutdown(cancel_futures=True)
 
 
-def journaled(workers: Workers, journal: Journal | None) -> Workers:
-    """Record each answer as it comes, and ask ``workers`` only for those that the journal lacks."""
-    if journal is None:
-        return workers
-
-    def recall(task: Task[Batch, Answer], batches: Sequence[Batch]) -> Iterator[Answer]:
-        kind: Any = get_type_hints(task)["return"]
-        keys = [f"{task.__name__} {batch}" for batch in batches]
-        missing = {key: each for key, each in zip(keys, batches, strict=True) if key not in journal}
-        fresh = workers(task, list(missing.values()))
-        for key in keys:
-            if missing.pop(key, None) is None:
-                yield journal.get(key, kind)
-            else:
-                answer = next(fresh)
-                journal.put(key, answer, kind)
-                yield answer
-
-    return recall
-
-
 def scan_windows(
-    workers: Workers, windows: Sequence[Window], scanner: Scanner
+    workers: Workers, windows: Sequence[Window], scanner: Scanner, journal: Journal | None
 ) -> list[tuple[Scan, ...]]:
     """For each period, its scan of each window. Those that no imagery reaches go to no worker."""
     covered = [window for window in windows if scanner.scene.covers(window.core)]
     scans, progress = dict[Box, tuple[Scan, ...]](), scanner.options.progress
     progress("Finding changes", 0, len(covered))
-    batches = workers(Scanner.scan, batched(covered, scanner.model.batch))
-    for window, own in zip(covered, chain.from_iterable(batches), strict=True):
+    batches = batched(covered, scanner.model.batch)
+    answers = workers(batches) if journal is None else _recorded(workers, batches, journal)
+    for window, own in zip(covered, chain.from_iterable(answers), strict=True):
         scans[window.core] = own
         progress("Finding changes", len(scans), len(covered))
     count = len(scanner.scene.periods)
     by_window = (scans.get(core) or [unobserved(core)] * count for _, core in windows)
     return list(zip(*by_window, strict=True))
+
+
+def _recorded(workers: Workers, batches: Sequence[Batch], journal: Journal) -> Iterator[Scans]:
+    """Record each answer as it comes, and ask ``workers`` only for those that the journal lacks."""
+    missing = {batch: None for batch in batches if repr(batch) not in journal}
+    fresh = workers(list(missing))
+    for batch in batches:
+        if batch in missing:
+            journal.put(repr(batch), answer := next(fresh), Scans)
+            yield answer
+        else:
+            yield journal.get(repr(batch), Scans)

@@ -18,8 +18,8 @@ from terradiff.imagery.sources.urls import Url
 from terradiff.inference.model import Model, load_model
 from terradiff.options import FILE_OPTIONS, Options
 from terradiff.progress import silent
-from terradiff.survey.scan import Scanner
-from terradiff.survey.workers.protocol import Answer, Batch, Task
+from terradiff.survey.scan import Scanner, Scans
+from terradiff.survey.workers.protocol import Batch
 
 _OPENING = threading.Lock()
 """So that a worker's threads share one model and one scene."""
@@ -62,7 +62,7 @@ class RemoteScanner:
         return replace(self, threads=threads)
 
 
-def perform(remote: RemoteScanner, task: Task[Batch, Answer], batch: Batch) -> Answer:
+def perform(remote: RemoteScanner, batch: Batch) -> Scans:
     """Runs on a worker, which loads the model once and opens the scene once."""
     try:
         with _OPENING:
@@ -70,7 +70,7 @@ def perform(remote: RemoteScanner, task: Task[Batch, Answer], batch: Batch) -> A
     except TerradiffError as error:
         subject, cause, _ = error.args
         raise type(error)(subject, f"{cause} (worker on {socket.gethostname()})", _SHARE) from None
-    return task(scanner, batch)
+    return scanner.scan(batch)
 
 
 @lru_cache(maxsize=2)

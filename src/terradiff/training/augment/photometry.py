@@ -47,7 +47,7 @@ def _resharpened(images: Tensor, dice: Dice) -> Tensor:
     padded = F.pad(images, (2, 2, 2, 2), mode="replicate")
     soft = F.conv2d(padded, taps.outer(taps).repeat(3, 1, 1, 1), groups=3)
     choice = dice.uniform(0, 1)
-    softness = (choice < 0.15) * dice.uniform(0.3, 1) - (choice > 0.65) * dice.uniform(0.3, 1.4)
+    softness = (choice < 0.3) * dice.uniform(0.4, 1) - (choice > 0.72) * dice.uniform(0.3, 1.4)
     grain = dice.chance(0.25) * dice.uniform(0, 0.02) * torch.randn_like(images[:, :1])
     return images.lerp(soft, softness) + grain
 

@@ -52,7 +52,7 @@ def partly_hidden(batch: Batch, share: float) -> Batch:
             date: _bytes(images),
             f"{date}_cover": torch.cat([cover, marks[..., None]], dim=3),
             "labels": batch["labels"] * ~hidden,
-            "emphasis": batch["emphasis"] * (hidden | ~unclear),
+            "emphasis": batch["emphasis"] * (hidden | ~unclear | (batch["labels"] == 0)),
         }
     return batch
 

@@ -11,7 +11,7 @@ def veiled(images: Tensor, share: float) -> tuple[Tensor, Tensor]:
     images, opacity = images.clone(), torch.zeros_like(images[:, :1])
     for index in (torch.rand(len(images)) < share).nonzero():
         image = images[index]
-        draw = (_cloud, _cloud, _shadow, _snow, _fill)[int(torch.randint(5, ()))]
+        draw = (_cloud, _cloud, _wisps, _shadow, _snow, _fill)[int(torch.randint(6, ()))]
         veil, opacity[index] = draw(Dice(image))
         images[index] = image.lerp(veil.clamp(0, 1).expand_as(image), opacity[index])
     return images, opacity
@@ -32,6 +32,12 @@ def _cloud(dice: Dice) -> tuple[Tensor, Tensor]:
     tint = torch.cat([evening * share for share in (0, -0.1, -0.28)], dim=1)
     texture = dice.uniform(0, 0.12) * _billows(dice, 0.7)
     return dice.uniform(0.65, 1.05) + tint + texture, _patches(dice, 0.8, 5)
+
+
+def _wisps(dice: Dice) -> tuple[Tensor, Tensor]:
+    """Shreds of cloud, each about as large as a house."""
+    shreds = dice.waves(10) + 0.4 * dice.waves(24) - dice.uniform(0.4, 1.1)
+    return _cloud(dice)[0], (shreds * dice.uniform(1, 4)).clamp(0, 1)
 
 
 def _shadow(dice: Dice) -> tuple[Tensor, Tensor]:

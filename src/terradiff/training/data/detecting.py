@@ -53,6 +53,7 @@ def detect_whole(model: Model, before: Rgb, after: Rgb, gsd: float) -> Detection
         probability=_resized(probability, shape),
         built=_resized(built, shape),
         tile_change=np.empty((0, 0), np.float32),  # The model's tiles are not this grid's.
+        features=np.empty((0, 0, 0), np.float32),
         cover=None if cover is None else _resized(cover, shape),
     )
 

@@ -12,14 +12,13 @@ from terradiff.arrays import BUILDING, label_objects
 from terradiff.errors import SettingsError
 from terradiff.inference.card import ModelCard
 from terradiff.language.composing import NO_CHANGE, ChangedBuilding, composed
+from terradiff.language.kinds import plain_kind
 from terradiff.storage.files import atomic_path
 from terradiff.training.augment.crops import relit_apart
 from terradiff.training.config import Config
 from terradiff.training.data.examples import LIKELY, UNLABELLED, Crop, Example
 from terradiff.training.stages.mask_samples import MaskSamples
 from terradiff.training.stages.views import Captions, View
-
-_KINDS = (("demolition", "reduction"), ("new", "extension"))
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,8 @@ def changed_buildings(crop: Crop, gsd: float) -> list[ChangedBuilding]:
     parts = set(objects[ndimage.binary_dilation(standing & ~changed, iterations=2)].tolist())
     for number, pixels in ndimage.value_indices(objects, ignore_value=0).items():
         if (area := len(pixels[0]) * gsd**2) >= defaults.MIN_AREA:
-            is_built = bool(crop.built[pixels].mean() > UNLABELLED)
+            is_built = crop.built[pixels].mean() > UNLABELLED
+            kind = plain_kind("built" if is_built else "removed", number in parts)
             centre = np.mean(pixels, axis=1) / changed.shape - 0.5
-            found.append(ChangedBuilding(_KINDS[is_built][number in parts], area, *centre))
+            found.append(ChangedBuilding(kind, area, *centre))
     return found

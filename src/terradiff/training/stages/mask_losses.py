@@ -123,8 +123,11 @@ def steadiness_loss(cover: Tensor, marks: Tensor, labels: Tensor, changed: Tenso
     seen = marks[..., HIDDEN].amax(dim=1) < UNLABELLED
     steady = F.max_pool2d(((labels > 0) | ~seen).float(), CHANGE_STRIDE)[:, None] == 0
     maps = F.avg_pool2d(cover.flatten(0, 1), CHANGE_STRIDE)[:, :HIDDEN].float().sigmoid()
-    near = F.max_pool2d(maps, 2 * REACH + 1, 1, REACH).unflatten(0, (-1, 2))
-    alone = (maps.unflatten(0, (-1, 2)) - near.flip(1)).relu().square().sum(dim=1) * steady
+    # With a gradient through this, the cheapest cure would be a grid of dots over all the ground.
+    near = F.max_pool2d(maps.detach(), 2 * REACH + 1, 1, REACH).unflatten(0, (-1, 2))
+    maps = maps.unflatten(0, (-1, 2))
+    unmatched = (maps.detach() - near.flip(1)).relu()
+    alone = (unmatched * (maps - maps.flip(1))).sum(dim=1) * steady
     # Building masks leave room for a new road.
     return (alone[:, BUILDING] + alone[:, ROAD] * (changed == 0)[:, None, None]).mean()
 
