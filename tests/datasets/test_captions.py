@@ -48,6 +48,13 @@ def test_encodings_read_alike(tmp_path, encoding):
     assert references[0].captions[0][1:4] == ("bâtiment", "a", "été")
 
 
+def test_words_of_another_language_do_not_say_whether_a_pair_changed(tmp_path):
+    text = "file,caption\na,rien ne change\nb,une maison apparaît\n"
+    assert [each.changed for each in list_references(written(tmp_path, "a.csv", text))] == [
+        None
+    ] * 2
+
+
 def test_a_changed_column_overrules_the_words(tmp_path):
     text = "file,caption,changed\na,rien ne change,FALSE\nb,no change,1.00\nc,a house,\n"
     references = list_references(written(tmp_path, "captions.csv", text))

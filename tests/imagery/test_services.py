@@ -9,7 +9,7 @@ from scipy import ndimage
 
 import terradiff
 from terradiff import api
-from terradiff.errors import ImageError
+from terradiff.errors import ImageError, OutputError
 from terradiff.imagery.scene import open_scene
 from terradiff.options import Options
 from tests.imagery import tile_server
@@ -22,7 +22,7 @@ from tests.imagery.made import (
     write_raster,
     write_vectors,
 )
-from tests.survey.fakes import FakeBackend, picture
+from tests.survey.fakes import FakeBackend, compare, picture
 
 pytestmark = pytest.mark.parametrize("server", [tile_server.Handler], ids=[""], indirect=True)
 
@@ -151,3 +151,26 @@ def test_two_services_are_compared_within_an_extent(web, cli, tmp_path, monkeypa
     written = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert SECRET not in done.stdout + done.stderr + written.decode("latin-1")
     assert {path.name for path in tmp_path.iterdir()} == {"aoi.gpkg", "result", "again.html"}
+
+
+def test_a_service_whose_pictures_changed_is_not_mixed_with_what_it_showed(web, tmp_path):
+    """The few pixels of its checksum stay the same."""
+    before = write_raster(tmp_path / "before.tif", picture((200, 200)))
+    after, out = address(web, WMS.replace("town", "live")), tmp_path / "out"
+
+    def stop(task, *_):
+        if task == "Joining objects":
+            raise KeyboardInterrupt
+
+    write_raster(web.folder / "live.tif", picture((200, 200), (50, 50, 20, 20)))
+    with pytest.raises(KeyboardInterrupt):
+        compare(before, after, gsd=None, out=out, progress=stop)
+    write_raster(web.folder / "live.tif", picture((200, 200), (50, 50, 20, 20), (120, 50, 20, 20)))
+    assert len(compare(before, after, gsd=None, out=out).changes) == 2
+    compare(before, after, backend := FakeBackend(), gsd=None, out=out)
+    assert backend.seen == []
+
+    write_raster(web.folder / "live.tif", picture((200, 200)))
+    with pytest.raises(OutputError, match="differs in the imagery"):
+        compare(before, after, gsd=None, out=out)
+    assert not compare(before, after, gsd=None, out=out, overwrite=True).changes

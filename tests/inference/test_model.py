@@ -125,7 +125,9 @@ def test_one_seed_gives_one_output_at_any_batch_size(tiny_model, open_model):
 @pytest.mark.parametrize(("name", "rounding"), [("1m", 0), ("50cm", 1e-5)])
 def test_the_number_of_threads_changes_no_more_than_rounding(name, rounding):
     one, three = (load_model(name, threads=threads) for threads in (1, 3))
-    found = [model.detect(*pair(128, 256), Sampling()) for model in (one, three, three.for_calls(2))]
+    found = [
+        model.detect(*pair(128, 256), Sampling()) for model in (one, three, three.for_calls(2))
+    ]
     for other in found[1:]:
         for field in ("probability", "built", "tile_change"):
             own, first = getattr(other, field), getattr(found[0], field)

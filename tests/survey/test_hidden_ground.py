@@ -84,7 +84,7 @@ def test_a_blown_out_roof_that_is_mapped_in_part_is_mapped_whole():
 
 
 @pytest.mark.filterwarnings("ignore::terradiff.TerradiffWarning")
-@pytest.mark.parametrize("model", [None, "open"])
+@pytest.mark.parametrize("model", [None, "open", "1m"])
 def test_warm_cloud_is_seen_and_no_demolition_is_reported_under_it(model):
     _, houses = draw_pair()
     cloud = np.zeros(houses.shape[:2], bool)

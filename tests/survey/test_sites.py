@@ -21,11 +21,11 @@ def test_seams_do_not_divide_a_site(small_windows):
 
 
 @pytest.mark.parametrize(
-    ("col", "caption"), [(20, "a house appears in the middle"), (76, "a house appears")]
+    ("col", "caption"), [(100, "a house appears in the middle"), (210, "a house appears")]
 )
 def test_a_caption_of_a_tile_that_lies_aside_names_no_place(small_windows, col, caption):
-    backend = FakeBackend(tile=64, sentences=("a house appears in the middle", "a house appears"))
-    (site,) = compare(BARE, picture(SHAPE, (20, col, 12, 12)), backend).sites
+    backend = FakeBackend(tile=128, sentences=("a house appears in the middle", "a house appears"))
+    (site,) = compare(picture((128, 400)), picture((128, 400), (58, col, 12, 12)), backend).sites
     assert site.caption == caption
 
 

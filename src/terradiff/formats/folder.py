@@ -79,6 +79,10 @@ class OutputFolder:
         progress("Writing files", len(missing), len(missing))
         return tuple(self.path / name for name in files)
 
+    def require_unwritten(self, differing: str) -> None:
+        if self._state.current:
+            raise _another_comparison(self.path, differing)
+
     def forget_work(self) -> None:
         self.journal.restart("state", self._state)
 
@@ -195,11 +199,15 @@ def _require_same(path: Path, earlier: _Request, request: _Request) -> None:
     ours, theirs = request.fingerprints, earlier.fingerprints
     altered = {name for name in ours.keys() & theirs.keys() if ours[name] != theirs[name]}
     if differing := [name for name in new if new[name] != old.get(name) or name in altered]:
-        raise OutputError(
-            path,
-            f"holds another comparison, which differs in {', '.join(differing)}",
-            "choose another folder, or add --overwrite to replace it",
-        )
+        raise _another_comparison(path, ", ".join(differing))
+
+
+def _another_comparison(path: Path, differing: str) -> OutputError:
+    return OutputError(
+        path,
+        f"holds another comparison, which differs in {differing}",
+        "choose another folder, or add --overwrite to replace it",
+    )
 
 
 def _input_paths(provenance: Provenance, scene: Scene) -> list[Path]:

@@ -1,11 +1,11 @@
 """What an English change caption asserts, read by rules tuned to the LEVIR-CC way of writing."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
-from terradiff.language.words import Words
+from terradiff.language.words import Words, claims_change
 
 Range = tuple[float, float]
 
@@ -92,6 +92,13 @@ _PLACES = {
     "right": "right",
     **dict.fromkeys(["middle", "center", "centre"], "centre"),
 }
+
+
+def are_english(captions: Collection[Words]) -> bool:
+    """Whether enough of them have a word that these rules know, or deny a change in English."""
+    known = KIND_OF.keys() | _VERBS
+    read = sum(not known.isdisjoint(each) or not claims_change(each) for each in captions)
+    return 3 * read >= len(captions)
 
 
 @dataclass(frozen=True)

@@ -25,11 +25,6 @@ class Journal:
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self._connection, self._path = connection, path
 
-    def __contains__(self, key: str) -> bool:
-        return bool(
-            self._connection.execute("SELECT 1 FROM entries WHERE key = ?", [key]).fetchone()
-        )
-
     def get(self, key: str, kind: Any) -> Any:
         row = self._connection.execute("SELECT value FROM entries WHERE key = ?", [key]).fetchone()
         try:

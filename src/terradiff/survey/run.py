@@ -32,6 +32,7 @@ from terradiff.storage.documents import Document
 from terradiff.survey.changes import assemble_mask, changes_of
 from terradiff.survey.footprints.layer import footprints_of, with_footprints
 from terradiff.survey.objects.stitch import stitch
+from terradiff.survey.resuming import scan_windows
 from terradiff.survey.roads import require_roads, take_roads
 from terradiff.survey.scan import Scan, Scanner, sampling_of
 from terradiff.survey.sight import hidden_notices
@@ -39,7 +40,6 @@ from terradiff.survey.sites import group_objects, sites_of, told_by_map
 from terradiff.survey.timeline import join_periods
 from terradiff.survey.vector_files import read_vector_files
 from terradiff.survey.windows import plan_windows
-from terradiff.survey.workers.protocol import scan_windows
 from terradiff.survey.workers.start import start_workers
 from terradiff.version import __version__
 
@@ -81,7 +81,7 @@ def survey(model: Model, scene: Scene, options: Options, own_words: bool = False
             output = open_output(Path(options.out), provenance, names, scene, options.overwrite)
             folder = stack.enter_context(output)
 
-        scans = scan_windows(workers, windows, scanner, folder.journal if folder else None)
+        scans = scan_windows(workers, windows, scanner, folder)
         provenance = _with_unseen_ground(provenance, scene, scans)
         periods = [_interpret(own, scanner, provenance, own_words) for own in scans]
         result = join_periods(periods, scans)

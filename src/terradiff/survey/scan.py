@@ -49,6 +49,8 @@ class Scan:
     notices: tuple[Notice, ...] = ()
     """On the fill that had been met by then."""
     sightings: tuple[Sighting, ...] = ()
+    checksum: int = 0
+    """`Sight.checksum`."""
 
 
 Scans = tuple[tuple[Scan, ...], ...]
@@ -126,7 +128,8 @@ class Scanner:
             before, after = sight.hidden[:, *inner].sum(axis=(1, 2)).tolist()
             gaps = pack(sight.gaps[inner]) if sight.gaps[inner].any() else None
             notices = tuple(self.scene.fill_notices())
-            scans.append(replace(scan, gaps=gaps, hidden=(before, after), notices=notices))
+            scan = replace(scan, gaps=gaps, hidden=(before, after), notices=notices)
+            scans.append(replace(scan, checksum=sight.checksum))
         return scans
 
     def _scan(

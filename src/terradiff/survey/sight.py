@@ -1,6 +1,7 @@
 """What one period shows of one window, and which of that ground is hidden."""
 
 import math
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -15,7 +16,7 @@ from terradiff.language.phrases import format_area
 from terradiff.notices import Notice
 
 LEAST_HIDDEN_M = 12
-"""Anything narrower is the shadow of a house or a tree, which every flight has."""
+"""A patch that is nowhere so wide is the shadow of a house or a tree, which every flight has."""
 
 RIM_M = 4
 """So much ground beside what is hidden is left out with it."""
@@ -29,15 +30,18 @@ class Sight:
     """As `Scene.gaps`, and counting the dates that were hidden."""
     hidden: Flags
     """(2, H, W): where each date has pixels but shows no ground."""
+    checksum: int
+    """Of the pixels as they were read."""
 
     @classmethod
     def of(cls, period: Scene, frame: Box, last: Self | None) -> Self:
         """Where the ``last`` period ended hidden, this one begins where that one began."""
         pair, gaps = period.read(*frame), period.gaps(frame)
+        checksum = zlib.crc32(pair.after.data, zlib.crc32(pair.before.data))
         if last is not None:
             passed = last.hidden[1] & pair.observed
             pair.before[passed], gaps[passed] = last.pair.before[passed], last.gaps[passed] + 1
-        return cls(frame, pair, gaps, np.zeros((2, *pair.observed.shape), bool))
+        return cls(frame, pair, gaps, np.zeros((2, *pair.observed.shape), bool), checksum)
 
     @property
     def observed(self) -> Flags:
@@ -63,8 +67,9 @@ class Sight:
         hidden = (cover[:, HIDDEN] > 0.5) & self.pair.observed[kept]
         if hidden.any():
             least, rim = (math.ceil(each / gsd / 2) for each in (LEAST_HIDDEN_M, 2 * RIM_M))
-            hidden = ndimage.minimum_filter(hidden, 2 * least + 1, axes=(1, 2))
-            hidden = ndimage.maximum_filter(hidden, 2 * (least + rim) + 1, axes=(1, 2))
+            wide = ndimage.minimum_filter(hidden, 2 * least + 1, axes=(1, 2))
+            whole = [ndimage.binary_propagation(wide[date], mask=hidden[date]) for date in (0, 1)]
+            hidden = ndimage.maximum_filter(whole, 2 * rim + 1, axes=(1, 2))
             self.hidden[:, *kept] = hidden & self.pair.observed[kept]
 
 

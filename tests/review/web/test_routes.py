@@ -108,6 +108,14 @@ def test_nothing_is_answered_without_the_token(client):
     assert client.get("/api/state").is_success
 
 
+def test_the_address_that_starts_a_browser_admits_only_once(client):
+    statuses = []
+    for _ in range(2):
+        client.cookies.clear()
+        statuses.append(client.get("/", params={"token": client.app.state.ticket}).status_code)
+    assert statuses == [200, 401]
+
+
 def test_on_every_address_it_answers_to_addresses_but_not_to_names(folder):
     with client_of(review_app(folder, host="0.0.0.0"), below=True) as client:
         hosts = ("192.0.2.1:8765", "elsewhere.invalid")

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from terradiff.datasets.names import file_name, pair_key, split_name
 from terradiff.errors import DatasetError
+from terradiff.language.claims import are_english
 from terradiff.language.words import claims_change, tokenize
 from terradiff.storage.documents import faults
 from terradiff.tabular.tables import MissingColumnError, Row, read_table
@@ -32,8 +33,8 @@ class References:
 
     name: str
     captions: tuple[tuple[str, ...], ...]
-    changed: bool
-    """The file's own flag; without one, whether at least half the captions claim a change."""
+    changed: bool | None
+    """The file's own flag, or else whether at least half of English captions claim a change."""
     split: str | None
 
 
@@ -43,7 +44,9 @@ def list_references(path: Path) -> list[References]:
     by_pair: dict[tuple[str, str], list[_Record]] = defaultdict(list)
     for record in records:
         by_pair[split_name(record.split), pair_key(record.name)].append(record)
-    listed = [each for each in map(_merge, by_pair.values()) if each.captions]
+    every = [words for own in by_pair.values() for each in own for words in each.captions if words]
+    is_english = are_english(every)
+    listed = [each for own in by_pair.values() if (each := _merge(own, is_english)).captions]
     if not listed:
         raise DatasetError(path, "holds no captions", "add some, or remove the file")
     return listed
@@ -59,12 +62,13 @@ class _Record:
     changed: bool | None = None
 
 
-def _merge(records: list[_Record]) -> References:
+def _merge(records: list[_Record], is_english: bool) -> References:
     captions = tuple(words for record in records for words in record.captions if words)
     flags = [record.changed for record in records if record.changed is not None]
-    votes = flags or [claims_change(words) for words in captions]
+    votes = flags or [claims_change(words) for words in captions if is_english]
     name, split = file_name(records[0].name), split_name(records[0].split)
-    return References(name, captions, 2 * sum(votes) >= len(votes), split or None)
+    changed = 2 * sum(votes) >= len(votes) if votes else None
+    return References(name, captions, changed, split or None)
 
 
 def holds_captions(path: Path) -> bool:

@@ -53,7 +53,7 @@ class Case:
         masks = {"own_mask": self.own_facts, "true_mask": self.true_facts}
         truth = self.true_facts
         return {
-            **(facts if self.has_captions else dict.fromkeys(facts)),
+            **(facts if self.has_captions and self.changed is not None else dict.fromkeys(facts)),
             **{name: not self.faults(mask) if mask else None for name, mask in masks.items()},
             "true": is_true(claims, truth) if truth else None,
         }

@@ -143,7 +143,7 @@ def compare_reports(first: Report, second: Report) -> Comparison:
 
 def _no_change_caption(cases: Sequence[Case]) -> Words:
     """LEVIR-CC's best-scoring sentence, unless these references word it otherwise."""
-    used = Counter(words for case in cases if not case.changed for words in case.references)
+    used = Counter(words for case in cases if case.changed is False for words in case.references)
     return NO_CHANGE if NO_CHANGE in used or not used else used.most_common(1)[0][0]
 
 

@@ -1,11 +1,12 @@
 """Finding opaque cloud.
 
-Cloud is pale, grey and smooth where the other date is darker. So is a new white roof, but a roof
+Cloud is pale and smooth where the other date is darker. So is a new white roof, but a roof
 has straight sides, or is a sharp circle, and has vents and shadows about it.
 """
 
 import math
 from collections.abc import Callable, Iterator
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +27,6 @@ _VEIL, _BUFFER = 24, 4
 
 # In grey levels.
 _PALE, _PALE_IF_THIN = 170, 150
-_TINT, _WARMTH = 30, 10
-"""How far cloud may be from grey, and how much redder than blue. Bare earth is warmer."""
 _LIFT = 25
 """By how much cloud is brighter than the other date's ground."""
 _SMOOTH, _SOFT = 14, 8
@@ -63,23 +62,21 @@ def find_clouds(
     )
 
 
-def _tones(rgb: Rgb, other: Rgb) -> tuple[Floats, Floats, Flags]:
-    """The darkest band, by how much it is above the other date's, and where the colour is grey."""
-    bands, others = (date.transpose(2, 0, 1).copy() for date in (rgb, other))
-    pale = bands.min(axis=0).astype(np.float32)
-    grey = (bands.max(axis=0) - pale <= _TINT) & (bands[0] - np.float32(_WARMTH) <= bands[2])
-    return pale, pale - others.min(axis=0), grey
+def _tones(rgb: Rgb, other: Rgb) -> tuple[Floats, Floats]:
+    """The darkest band, and by how much it is above the other date's."""
+    pale, others = (reduce(np.minimum, date.transpose(2, 0, 1)) for date in (rgb, other))
+    return pale.astype(np.float32), pale.astype(np.float32) - others
 
 
 def _is_hazy(rgb: Rgb, other: Rgb) -> bool:
-    pale, lift, grey = _tones(rgb, other)
-    return bool(ndimage.minimum_filter(grey & (pale >= _PALE) & (lift >= _LIFT), 3).any())
+    pale, lift = _tones(rgb, other)
+    return bool(ndimage.minimum_filter((pale >= _PALE) & (lift >= _LIFT), 3).any())
 
 
 def _cloud(rgb: Rgb, other: Rgb, observed: Flags) -> Flags:
-    pale, lift, grey = _tones(rgb, other)
+    pale, lift = _tones(rgb, other)
     opaque = np.zeros_like(observed)
-    white = ndimage.grey_opening(observed & grey & (pale >= _PALE), _LEAST_SIDE)
+    white = ndimage.grey_opening(observed & (pale >= _PALE), _LEAST_SIDE)
     if all(patch.sum() < _LEAST_AREA for _, patch in _patches(white)):
         return opaque
     smooth = ndimage.morphological_gradient(ndimage.uniform_filter(pale, 2), 3) <= _SMOOTH
@@ -91,7 +88,7 @@ def _cloud(rgb: Rgb, other: Rgb, observed: Flags) -> Flags:
     # Under a cloudy sky, any new white patch is a wisp unless it is plainly a roof.
     lifted = observed & (ndimage.uniform_filter(lift * observed, 5) >= _LIFT)
     beside = _near(opaque, _RIM)
-    for near, wisp in _patches(ndimage.grey_opening(lifted & grey & (pale >= _PALE_IF_THIN), 3)):
+    for near, wisp in _patches(ndimage.grey_opening(lifted & (pale >= _PALE_IF_THIN), 3)):
         slopes = _slopes(pale[near])[_rim(wisp, observed[near], 3)]
         opaque[near] |= wisp & (beside[near][wisp].any() or _squareness(slopes) <= _SQUARE)
     return _near(ndimage.binary_dilation(opaque, iterations=_VEIL, mask=lifted), _BUFFER)

@@ -73,6 +73,11 @@ class GdalRaster:
     def close(self) -> None:
         self._handles.close()
 
+    @property
+    def is_versioned(self) -> bool:
+        """Whether its fingerprint would change if it were replaced."""
+        return True
+
     def require_unchanged(self) -> None:
         require_unchanged(self._file, self._stamp)
 

@@ -86,6 +86,10 @@ class WebRaster(GdalRaster):
         pixels = self.read(list(range(len(header.roles))), probe)[0].tobytes()
         return hashlib.sha256(f"{header.box} {self._length}".encode() + pixels).hexdigest()
 
+    @property
+    def is_versioned(self) -> bool:
+        return self._version is not None
+
     def require_unchanged(self) -> None:
         if self._version and self._is_replaced(self._ask()):
             raise changed_while_read(str(self._url))

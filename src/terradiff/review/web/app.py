@@ -46,7 +46,8 @@ def start_app(comparer: Comparer | None, parent: Path, host: str = LOOPBACK_NAME
 def _app(comparisons: Comparisons, comparer: Comparer | None, host: str) -> Starlette:
     # Windows' registry may call scripts plain text, which a browser refuses to run as modules.
     mimetypes.add_type("text/javascript", ".js")
-    starter, token = Starter(comparisons, comparer), secrets.token_hex(24)
+    starter = Starter(comparisons, comparer)
+    token, ticket = secrets.token_hex(24), secrets.token_hex(24)
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -64,12 +65,13 @@ def _app(comparisons: Comparisons, comparer: Comparer | None, host: str) -> Star
             Mount("/comparisons/{key}", routes=[*ROUTES, *SAMPLE_ROUTES]),
             Mount("/static", StaticFiles(directory=STATIC)),
         ],
-        middleware=[Middleware(Guard, host=host, token=token)],
+        middleware=[Middleware(Guard, host=host, token=token, ticket=ticket)],
         exception_handlers=dict.fromkeys(refusals, _refuse),
         lifespan=lifespan,
         max_body_size=MOST_JSON_BYTES,
     )
-    app.state.comparisons, app.state.starter, app.state.token = comparisons, starter, token
+    app.state.comparisons, app.state.starter = comparisons, starter
+    app.state.token, app.state.ticket = token, ticket
     return app
 
 

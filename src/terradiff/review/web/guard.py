@@ -28,10 +28,13 @@ _RESPONSE_HEADERS = {
 class Guard:
     """Refuses a foreign Host, as DNS rebinding sends, a request that another site started, and
     one without the token. That comes once in an address, and from then on in a cookie.
+
+    The ``ticket`` stands for the token once. It is for the address that a browser is started
+    with, which every user of the machine can read among the processes.
     """
 
-    def __init__(self, app: ASGIApp, host: str, token: str) -> None:
-        self._app, self._host, self._token = app, host.lower(), token
+    def __init__(self, app: ASGIApp, host: str, token: str, ticket: str) -> None:
+        self._app, self._host, self._token, self._ticket = app, host.lower(), token, ticket
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -51,18 +54,18 @@ class Guard:
     def _admit(self, request: Request) -> ASGIApp:
         # A browser shares its cookies among the ports of a host.
         cookie, is_page = f"terradiff-{request.url.port}", _PAGES.fullmatch(request.url.path)
-        is_given = self._is_token(request.query_params.get("token", ""))
+        given = request.query_params.get("token", "")
+        if is_page and _is_same(given, self._ticket):
+            given = self._ticket = self._token
+        is_given = _is_same(given, self._token)
         if is_given and is_page:
             response: Response = RedirectResponse(request.url.remove_query_params("token"))
             response.set_cookie(cookie, self._token, httponly=True)
             return response
-        if is_given or self._is_token(request.cookies.get(cookie, "")):
+        if is_given or _is_same(request.cookies.get(cookie, ""), self._token):
             return self._app
         refusal = "Open the address that terradiff review printed, with its token."
         return PlainTextResponse(refusal, 401) if is_page else JSONResponse({"error": refusal}, 401)
-
-    def _is_token(self, text: str) -> bool:
-        return secrets.compare_digest(text.encode(errors="replace"), self._token.encode())
 
     def _refusal(self, scope: Scope) -> str | None:
         headers = Headers(scope=scope)
@@ -86,3 +89,7 @@ class Guard:
         except ValueError:
             return False
         return self._host in EVERY_ADDRESS
+
+
+def _is_same(text: str, secret: str) -> bool:
+    return secrets.compare_digest(text.encode(errors="replace"), secret.encode())

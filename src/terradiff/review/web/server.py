@@ -49,11 +49,13 @@ def make_server(app: Starlette) -> uvicorn.Server:
 def serve(app: Starlette, host: str, port: int | None, open_browser: bool) -> None:
     with listen(host, port) as listener, suppress(KeyboardInterrupt):
         name = "localhost" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
-        url = f"http://{name}:{listener.getsockname()[1]}/?token={app.state.token}"
+        url = f"http://{name}:{listener.getsockname()[1]}/?token="
         if host not in LOOPBACK_NAMES:
             message = "The connection is not encrypted, so others on the network may read it."
             warnings.warn(message, TerradiffWarning, stacklevel=2)
-        print(f"Open {url} in a browser. Ctrl+C stops the server.", flush=True)
+        print(f"Open {url}{app.state.token} in a browser. Ctrl+C stops the server.", flush=True)
         if open_browser:  # Some browsers hold their caller until they are closed.
-            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+            threading.Thread(
+                target=webbrowser.open, args=[url + app.state.ticket], daemon=True
+            ).start()
         make_server(app).run([listener])

@@ -10,13 +10,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import TypeVar
 
-from terradiff.geo.box import Box
-from terradiff.sequences import batched
-from terradiff.storage.journal import Journal
-from terradiff.survey.scan import Scan, Scanner, Scans, unobserved
+from terradiff.survey.scan import Scanner, Scans
 from terradiff.survey.windows import Window
 
 Batch = Sequence[Window]
@@ -64,32 +60,3 @@ def thread_workers(scanner: Scanner) -> Iterator[Workers]:
         yield perform
     finally:
         threads.shutdown(cancel_futures=True)
-
-
-def scan_windows(
-    workers: Workers, windows: Sequence[Window], scanner: Scanner, journal: Journal | None
-) -> list[tuple[Scan, ...]]:
-    """For each period, its scan of each window. Those that no imagery reaches go to no worker."""
-    covered = [window for window in windows if scanner.scene.covers(window.core)]
-    scans, progress = dict[Box, tuple[Scan, ...]](), scanner.options.progress
-    progress("Finding changes", 0, len(covered))
-    batches = batched(covered, scanner.model.batch)
-    answers = workers(batches) if journal is None else _recorded(workers, batches, journal)
-    for window, own in zip(covered, chain.from_iterable(answers), strict=True):
-        scans[window.core] = own
-        progress("Finding changes", len(scans), len(covered))
-    count = len(scanner.scene.periods)
-    by_window = (scans.get(core) or [unobserved(core)] * count for _, core in windows)
-    return list(zip(*by_window, strict=True))
-
-
-def _recorded(workers: Workers, batches: Sequence[Batch], journal: Journal) -> Iterator[Scans]:
-    """Record each answer as it comes, and ask ``workers`` only for those that the journal lacks."""
-    missing = {batch: None for batch in batches if repr(batch) not in journal}
-    fresh = workers(list(missing))
-    for batch in batches:
-        if batch in missing:
-            journal.put(repr(batch), answer := next(fresh), Scans)
-            yield answer
-        else:
-            yield journal.get(repr(batch), Scans)

@@ -55,7 +55,11 @@ class Preparation:
                 planes = self._whole(dataset, pair, self.fills_in and index < len(corpus.train))
                 with atomic_path(path) as scratch:
                     np.save(scratch, planes.stacked())
-            examples.append(Example.stored(pair, path, corpus.datasets.index(dataset)))
+            example = Example.stored(pair, path, corpus.datasets.index(dataset))
+            if pair.captions and pair.changed is None:
+                changed = bool(example.whole().labels.any())
+                example = replace(example, pair=replace(pair, changed=changed))
+            examples.append(example)
             progress("Reading pairs", index + 1, len(members))
         _require_footprints(examples)
         train, val = len(corpus.train), len(corpus.train) + len(corpus.val)

@@ -11,6 +11,7 @@ from torch import nn
 from terradiff.inference.card import ModelCard
 from terradiff.inference.model import Model
 from terradiff.inference.vocabulary import MAX_TOKENS, PAD, Vocabulary
+from terradiff.language.claims import are_english
 from terradiff.metrics.captions import caption_scores
 from terradiff.network.net import MaskApproxNet
 from terradiff.sequences import spread
@@ -22,7 +23,7 @@ from terradiff.training.stages.consensus import Consensus
 from terradiff.training.stages.feature_cache import FeatureCache
 from terradiff.training.stages.made_views import MadeViews
 from terradiff.training.stages.stage import SHEET_ROWS, Shown, Stage, Validation, shuffled_position
-from terradiff.training.stages.views import flipped, plain_view, views_of
+from terradiff.training.stages.views import Captions, flipped, plain_view, views_of
 
 CAPTIONS_PER_SAMPLE = 5
 FORWARDS = 3
@@ -45,9 +46,11 @@ class CaptionStage(Stage):
         self.config = config.captions
         self._network, self._vocabulary, self._seed = network, Vocabulary(card.words), config.seed
         train = [example for example in examples.train if example.pair.captions]
-        train += _captioned_as_unchanged(examples.train, train)
-        views = views_of(train, config.captions.views if config.augment else 1, config.seed)
-        no_change = next((each.captions for each in views if not each.changed), ())
+        no_change = next((each.pair.captions for each in train if not each.pair.changed), ())
+        # Only English can be reworded for a mirror, or for the dates swapped.
+        rewords = config.augment and are_english([c for each in train for c in each.pair.captions])
+        train += _captioned_as_unchanged(examples.train, len(train), no_change)
+        views = views_of(train, config.captions.views if rewords else 1, config.seed, no_change)
         made = MadeViews(config, card, no_change)
         views += made(examples.train, config.masks.shares, config.captions.made, cache / "made")
         val = [example for example in examples.val if example.pair.captions]
@@ -57,7 +60,7 @@ class CaptionStage(Stage):
         self.train = FeatureCache(views, cache / "train")
         self.val = FeatureCache(val_views, cache / "val")
         self.epoch_size = len({view.example.path for view in views})
-        self._flip_chance = 0.5 if len(views) > self.epoch_size else 0
+        self._flip_chance = 0.5 if rewords and len(views) > self.epoch_size else 0
         self._positions = [
             position
             for position, view in enumerate(views)
@@ -111,9 +114,8 @@ class CaptionStage(Stage):
         return Validation(scores["cider_d"] + scores["bleu4"], scores, shown)
 
 
-def _captioned_as_unchanged(examples: list[Example], captioned: list[Example]) -> list[Example]:
+def _captioned_as_unchanged(examples: list[Example], others: int, words: Captions) -> list[Example]:
     """Some of the pairs that are declared unchanged, with the words that the others use for it."""
-    words = next((each.pair.captions for each in captioned if not each.pair.changed), ())
     declared = [each for each in examples if each.pair.known_unchanged and not each.pair.one_date]
-    chosen = spread(declared, math.ceil(UNCHANGED_SHARE * len(captioned))) if words else []
+    chosen = spread(declared, math.ceil(UNCHANGED_SHARE * others)) if words else []
     return [replace(each, pair=replace(each.pair, captions=words)) for each in chosen]

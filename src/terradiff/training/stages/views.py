@@ -39,13 +39,12 @@ def plain_view(example: Example) -> View:
     return View(example, example.pair.captions, bool(example.pair.changed))
 
 
-def views_of(examples: list[Example], count: int, seed: int) -> list[View]:
+def views_of(examples: list[Example], count: int, seed: int, no_change: Captions) -> list[View]:
     """``count`` views of each example: as it is, backwards in time, and then in other light.
 
     The first two show the same pictures, and lie side by side so that those are encoded once.
     """
     random = np.random.default_rng(seed)
-    no_change = next((each.pair.captions for each in examples if not each.pair.changed), ())
     views = []
     for plain in map(plain_view, examples):
         relit = (replace(plain, light_seed=int(random.integers(2**63))) for _ in range(count - 2))

@@ -63,7 +63,7 @@ class TileService(WebRaster):
         self._capabilities = MemoryFile(ext="xml")
         self._driver, self._description = describe(url, self._capabilities)
         self._options: dict[str, int] = {}
-        self._origin = 0, 0
+        self._origin, self._version = (0, 0), None
         try:
             self._use(self._describe)
         finally:
@@ -95,9 +95,6 @@ class TileService(WebRaster):
         window = Window(left, top, box.width * across, box.height * down)
         rgba = self._use(lambda dataset: dataset.read(window=window, out_shape=(4, *box[2:])))
         return rgba[bands].transpose(1, 2, 0), rgba[3] > 127
-
-    def require_unchanged(self) -> None:
-        """A service has no version."""
 
     def _describe(self, dataset: DatasetReader) -> None:
         if dataset.subdatasets and not dataset.count:
