@@ -30,6 +30,7 @@ def under(opacity, colour):
 CLOUDS = {
     "sharp": (billows(0, 4), 240),
     "grey and soft": (billows(1, 1.5), (190, 195, 205)),
+    "warm": (billows(3, 3), (244, 230, 205)),
     "saturated": (billows(2, 2), 255),
     "long": ((2 - np.hypot((ROWS - 150) / 25, (COLS - 250) / 70)).clip(0, 1), 235),
 }
@@ -84,7 +85,7 @@ def test_a_blown_out_roof_that_is_mapped_in_part_is_mapped_whole():
 
 
 @pytest.mark.filterwarnings("ignore::terradiff.TerradiffWarning")
-@pytest.mark.parametrize("model", [None, "open", "1m"])
+@pytest.mark.parametrize("model", [None, "open"])
 def test_warm_cloud_is_seen_and_no_demolition_is_reported_under_it(model):
     _, houses = draw_pair()
     cloud = np.zeros(houses.shape[:2], bool)

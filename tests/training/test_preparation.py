@@ -3,7 +3,7 @@ import pytest
 import rasterio
 from affine import Affine
 
-from terradiff.errors import ImageError, TerradiffWarning
+from terradiff.errors import DatasetError, ImageError, TerradiffWarning
 from terradiff.progress import silent
 from terradiff.training.data.corpus import open_corpus
 from terradiff.training.data.preparation import Preparation
@@ -42,3 +42,16 @@ def test_labels_are_renumbered_to_the_models_classes(tmp_path):
 def test_imagery_far_coarser_than_the_model_is_refused(tmp_path):
     with pytest.raises(ImageError, match="too coarse"):
         prepared(builders.write_mask_folders(tmp_path / "data"), tmp_path / "cache", data_gsd=10)
+
+
+@pytest.mark.filterwarnings("ignore:.*a strip of its imagery")
+def test_a_lone_mosaic_gives_a_strip_to_validate_on(tmp_path):
+    image = np.random.default_rng(0).integers(1, 250, (40, 300, 3), np.uint8)
+    builders.save(tmp_path / "town/image/all.png", image)
+    builders.save(tmp_path / "town/buildings/all.png", np.eye(40, 300, dtype=np.uint8) * 255)
+    examples = prepared(tmp_path / "town", tmp_path / "cache")
+    (train,), (val,) = examples.train, examples.val
+    assert val.width == 128
+    np.testing.assert_array_equal(np.hstack([train.whole().after, val.whole().after]), image)
+    with pytest.raises(DatasetError, match="is the only image, and is under 256 m wide"):
+        prepared(tmp_path / "town", tmp_path / "finer", data_gsd=0.5)

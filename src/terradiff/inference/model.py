@@ -69,7 +69,9 @@ class Model:
         self, before: Rgb, after: Rgb, sampling: Sampling, origin: Origin = (0, 0)
     ) -> Detection:
         """Map a window of any size on the model's grid; ``origin`` is its (row, column) there."""
-        return self.compare(self.encode([before]), self.encode([after]), sampling, [origin])[0]
+        earlier = self.encode([before])
+        later = earlier if np.array_equal(before, after) else self.encode([after])
+        return self.compare(earlier, later, sampling, [origin])[0]
 
     def encode(self, images: Sequence[Rgb]) -> Windows:
         """Windows of one size and one date."""

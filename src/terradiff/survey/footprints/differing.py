@@ -24,7 +24,7 @@ LEAST_SURE = 0.7
 STANDING_SHARE, GONE_SHARE = 0.3, 0.8
 """So much roof confirms a footprint, and so much open ground shows that it is gone."""
 
-CLEAR_SHARE = 2 / 3
+CLEAR_SHARE = 0.5
 """So much of that ground must be free of trees and shadow."""
 
 LEAST_PART_M = 5
@@ -33,7 +33,7 @@ LEAST_PART_M = 5
 LEAST_M2, LEAST_PIXELS = 30, 30
 """The pixels are the image's own. A smaller building may stand there and not show."""
 
-SHADE, LEAVES = 0.5, 0.18
+SHADE, LEAVES = 0.5, 0.12
 """Shadow has under this share of a window's median brightness. Unlike a meadow's, a crown's green
 varies by this share of its own within `CROWN_M`."""
 CROWN_M = 4
@@ -133,8 +133,10 @@ def _veiled(image: Rgb, observed: Flags, gsd: float) -> Flags:
 
     red, green, blue = np.moveaxis(image.astype(np.float32), -1, 0)
     grey, side = (red + green + blue) / 3, max(round(CROWN_M / gsd), 3)
-    mean, square, greenness = (
-        ndimage.uniform_filter(each, side) for each in (grey, grey**2, green - (red + blue) / 2)
-    )
+    is_green = ndimage.uniform_filter(green - np.maximum(red, blue), 3) > 0.03 * grey
+    # Only green ground counts, or the edge of every lawn would vary as a crown does.
+    inner = ndimage.minimum_filter(is_green, 3).astype(np.float32)
+    share, mean, square = (ndimage.uniform_filter(inner * grey**power, side) for power in range(3))
+    is_crown = is_green & (square * share - mean**2 > (LEAVES * mean) ** 2)
     typical = np.median(grey[observed]) if observed.any() else 0
-    return (grey < SHADE * typical) | ((greenness > 4) & (square - mean**2 > (LEAVES * mean) ** 2))
+    return (grey < SHADE * typical) | is_crown

@@ -28,7 +28,7 @@ class Corpus:
     datasets: list[Dataset]
     train: list[Member]
     val: list[Member]
-    """From the first dataset alone."""
+    """From the first dataset alone. Empty if that is one mosaic, of which a strip then serves."""
     other_val: list[Member]
     """Some of each other dataset's. They join in fitting the confidence."""
 
@@ -110,12 +110,14 @@ def _teaches(pair: Pair) -> bool:
 
 
 def _hold_out(members: list[Member], root: Path) -> tuple[list[Member], list[Member]]:
-    if len(members) < 2:
+    is_mosaic = len(members) == 1
+    if is_mosaic and members[0][1].captions:
         raise DatasetError(root, "has one pair and no val split", "add a pair to validate on")
-    val = members[::HELD_OUT]
-    message = f"{root}: has no val split, so {len(val)} of its pairs are kept out of training."
+    val = [] if is_mosaic else members[::HELD_OUT]
+    part = "a strip of its imagery is" if is_mosaic else f"{len(val)} of its pairs are"
+    message = f"{root}: has no val split, so {part} kept out of training."
     warnings.warn(message, TerradiffWarning, stacklevel=2)
-    return [member for index, member in enumerate(members) if index % HELD_OUT], val
+    return [each for index, each in enumerate(members) if index % HELD_OUT or is_mosaic], val
 
 
 def without_repeats(names: Iterable[str]) -> tuple[str, ...]:

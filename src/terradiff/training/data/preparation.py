@@ -1,6 +1,7 @@
 """Decoding and resampling each pair once, before training, so that a bad file shows at once."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from terradiff.inference.results import Detection
 from terradiff.progress import Progress
 from terradiff.storage.files import atomic_path
 from terradiff.training.data import marking
-from terradiff.training.data.corpus import Corpus
+from terradiff.training.data.corpus import HELD_OUT, Corpus
 from terradiff.training.data.detecting import detect_whole
 from terradiff.training.data.examples import (
     LIKELY,
@@ -32,6 +33,9 @@ from terradiff.training.data.examples import (
     Examples,
     Marks,
 )
+
+LEAST_STRIP_M = 128
+"""Held out of a lone mosaic: a tile of the bundled models."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,10 @@ class Preparation:
             progress("Reading pairs", index + 1, len(members))
         _require_footprints(examples)
         train, val = len(corpus.train), len(corpus.train) + len(corpus.val)
-        return Examples(examples[:train], examples[train:val], examples[val:])
+        held_out = examples[train:val]
+        if not held_out:
+            examples[0], *held_out = _divided(examples[0], self.model_gsd)
+        return Examples(examples[:train], held_out, examples[val:])
 
     def _whole(self, dataset: Dataset, pair: Pair, fill_in: bool) -> Crop:
         gsd = dataset.manifest.gsd or self.data_gsd or dataset.gsd
@@ -125,6 +132,18 @@ class Preparation:
     def _predicted(self, whole: Crop) -> Detection:
         assert self.labeller
         return detect_whole(self.labeller, whole.before, whole.after, self.model_gsd)
+
+
+def _divided(mosaic: Example, gsd: float) -> Iterator[Example]:
+    """Its greater part, and then a strip along its right edge."""
+    strip = max(mosaic.width // HELD_OUT, round(LEAST_STRIP_M / gsd))
+    if mosaic.width < 2 * strip:
+        cause = f"is the only image, and is under {2 * LEAST_STRIP_M} m wide"
+        raise DatasetError(mosaic.pair.after, cause, "add another to validate on")
+    for name, part in (("train", np.s_[:, :-strip]), ("val", np.s_[:, -strip:])):
+        with atomic_path(path := mosaic.path.with_stem(name)) as scratch:
+            np.save(scratch, np.load(mosaic.path, mmap_mode="r")[part])
+        yield Example.stored(mosaic.pair, path)
 
 
 def _require_footprints(examples: list[Example]) -> None:
