@@ -4,7 +4,8 @@
 
 docs/development.md says what ``DATA`` holds. None of the pairs used here was trained on, and
 LEVIR's are the half that the recipe does not tune on. Every figure comes from ``compare`` at its
-default settings.
+default settings, but for the strict F1. That compares models at equal false alarms, by dropping
+objects up to the confidence at which only one pair of Palm Springs is left flagged.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -144,12 +146,17 @@ def suites(data: Path) -> dict[str, list[Case]]:
     }
 
 
-def counts_of(case: Case, result: terradiff.Result) -> Counter[str]:
+def counts_of(case: Case, result: terradiff.Result, floor: float) -> Counter[str]:
     """A true object is found if half of it is mapped, and a mapped one is real if half is true."""
     mask, whole = result.mask == 1, Box(0, 0, *case.truth.shape)
     counts = Counter(shared=(mask & case.truth).sum(), total=mask.sum() + case.truth.sum())
     counts["m2"] = round(mask.size * case.gsd**2)
     mapped = paint([change.geometry for change in result.changes], whole)
+    # The mask's pixels go with the nearest outline, which squaring may have moved a little.
+    _, nearest = ndimage.distance_transform_edt(mapped == 0, return_indices=True)
+    is_sure = np.array([True, *(change.confidence > floor for change in result.changes)])
+    strict = mask & is_sure[mapped[*nearest]]
+    counts.update(strict=(strict & case.truth).sum(), strict_total=strict.sum() + case.truth.sum())
     objects, _ = ndimage.label(case.truth)
     owners = []
     for number, box in enumerate(ndimage.find_objects(objects), start=1):
@@ -178,6 +185,7 @@ def row(counts: Counter[str]) -> list[str]:
 
     return [
         f"{200 * counts['shared'] / counts['total']:.1f}" if counts["true"] else "",
+        f"{200 * counts['strict'] / counts['strict_total']:.1f}" if counts["true"] else "",
         share("found", "true"),
         share("small_found", "small"),
         share("real", "mapped") if counts["true"] else "",
@@ -204,17 +212,20 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", terradiff.TerradiffWarning)
     model = terradiff.load(arguments.model)
+    quiet = [model.compare(*pair, gsd=0.6) for pair in unchanged_pairs(arguments.data)]
+    surest = (max((each.confidence for each in pair.changes), default=0) for pair in quiet)
+    floor = sorted([0, *surest])[-2]
     print(
-        "| | F1 | Found | Found, under 100 m² | Real | Merged | False objects per km² "
+        "| | F1 | Strict F1 | Found | Found, under 100 m² | Real | Merged | False objects per km² "
         "| Kind told | Kind right |"
     )
-    print("|---" * 9 + "|")
+    print("|---" * 10 + "|")
     for name, cases in suites(arguments.data).items():
         results = (model.compare(case.before, case.after, gsd=case.gsd) for case in cases)
-        counts = sum(map(counts_of, cases, results), Counter[str]())
+        counts = sum(map(partial(counts_of, floor=floor), cases, results), Counter[str]())
         print(f"| {name} | {' | '.join(row(counts))} |", flush=True)
-    results = [model.compare(*pair, gsd=0.6) for pair in unchanged_pairs(arguments.data)]
-    print(f"\nPalm Springs, unchanged: {false_alarms(results)}")
+    print(f"\nPalm Springs, unchanged: {false_alarms(quiet)}")
+    print(f"The strict F1 leaves out confidences up to {floor}")
 
 
 if __name__ == "__main__":

@@ -21,18 +21,22 @@ BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 NUMBER = r" *[-+]?\d[\d,.]*"
 
 RUNS = {
+    "ablation": (
+        "levir/pairs --model narrow --seeds 2 --figure fgcf.png",
+        "| FGCF adds | # [#, #] | # [#, #] | # [#, #] |",
+    ),
     "alignment": (".", "| LEVIR-CD `val`, 512 m | 2 | # | 2 | # (#) | # (#) | # |"),
     "assessment": ("--tiny", "| 40 | # | #% ±# # |"),
     "buildings": (
         ". --model 1m",
+        "| Leaning roofs |",
         "Palm Springs, unchanged: # of 1 pairs flagged, with # objects per km²",
     ),
     "captions": (". --model narrow --sheet captions.png", "| New Zealand | # | #% | #% |"),
     "corrections": ("levir/scenes --samples 1 --model 1m", "| After corrections | # | # |"),
     "disagreement": ("levir/pairs --gsd 1 --model 1m", "| Agreement less confidence | # [#, #] |"),
     "experiments": (
-        "levir/pairs --gsd 1 --model narrow --seeds 2 --out experiments",
-        "| on − off | mean | # [#, #] |",
+        "levir/pairs --gsd 1 --model narrow --out experiments",
         "| 1000 steps (DDPM) | # [#, #] |",
         "| 50 steps (DDIM) | # [#, #] |",
     ),

@@ -94,8 +94,8 @@ def test_datasets_mix_in_their_shares_each_at_its_own_pixel_size(tmp_path):
     roots = [builders.write_footprints(tmp_path / "town"), unchanged_pairs(tmp_path / "same")]
     examples = prepared(roots, tmp_path / "cache")
     assert {(each.dataset, each.height) for each in examples} == {(0, 64), (1, 16)}
-    config = resolve_config("default", None, None).masks.model_copy(update={"shares": (1, 3)})
-    samples = MaskSamples(examples, config, random_network()[1])
+    config = resolve_config("default", None, None).masks
+    samples = MaskSamples(examples, config, random_network()[1], shares=(1, 3))
     drawn = [samples.tile(0, index)[0].dataset for index in range(600)]
     assert np.mean(drawn) == pytest.approx(0.75, abs=0.05)
 

@@ -30,10 +30,8 @@ def stages(root, folder, config):
     record = plan_run(Request([root], folder, config=config, gsd=1), corpus)
     card, network = record.card, MaskApproxNet(record.config.network, 1, 10)
     examples = Preparation(1, 1, card.classes, None).examples(corpus, folder / "cache", silent)
-    return (
-        MaskStage(network, record.config, examples, card),
-        CaptionStage(network, record.config, examples, card, folder / "cache"),
-    )
+    masks = MaskStage(network, record.config, examples, card)
+    return masks, CaptionStage(network, record.config, examples, masks.samples, card, folder)
 
 
 def test_every_view_of_a_pair_has_true_captions(examples):

@@ -173,7 +173,8 @@ def _run_stages(trainer: Trainer, examples: Examples, optimizer: OptimizerState)
         optimizer = {}
 
     with accelerator.main_process_first():  # It writes the pairs that are made.
-        stage = CaptionStage(network, record.config, examples, record.card, trainer.folder.cache)
+        cache = trainer.folder.cache
+        stage = CaptionStage(network, record.config, examples, masks.samples, record.card, cache)
     if stage.steps:
         share = (accelerator.process_index, accelerator.num_processes)
         for features in (stage.train, stage.val):

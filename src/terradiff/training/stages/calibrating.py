@@ -25,7 +25,7 @@ def calibrate(model: Model, examples: Examples, config: Config, progress: Progre
     """On held-out tiles, as many from each dataset, so that no one sensor decides."""
     held_out = examples.val + examples.other_val
     alike = (1.0,) * len({example.dataset for example in held_out})
-    samples = MaskSamples(held_out, config.masks.model_copy(update={"shares": alike}), model.card)
+    samples = MaskSamples(held_out, config.masks, model.card, alike)
     count = min(samples.tile_count, PER_VALIDATION_TILE * config.validation_tiles)
     drawn = (samples.tile(0, index) for index in range(count))
     # A predicted mask would agree with the model.

@@ -22,6 +22,7 @@ from terradiff.training.stages.caption_losses import CaptionObjective
 from terradiff.training.stages.consensus import Consensus
 from terradiff.training.stages.feature_cache import FeatureCache
 from terradiff.training.stages.made_views import MadeViews
+from terradiff.training.stages.mask_samples import MaskSamples
 from terradiff.training.stages.stage import SHEET_ROWS, Shown, Stage, Validation, shuffled_position
 from terradiff.training.stages.views import Captions, flipped, plain_view, views_of
 
@@ -40,6 +41,7 @@ class CaptionStage(Stage):
         network: MaskApproxNet,
         config: Config,
         examples: Examples,
+        samples: MaskSamples,
         card: ModelCard,
         cache: Path,
     ) -> None:
@@ -52,11 +54,12 @@ class CaptionStage(Stage):
         train += _captioned_as_unchanged(examples.train, len(train), no_change)
         views = views_of(train, config.captions.views if rewords else 1, config.seed, no_change)
         made = MadeViews(config, card, no_change)
-        views += made(examples.train, config.masks.shares, config.captions.made, cache / "made")
+        views += made(samples, config.captions.made, cache / "made")
         val = [example for example in examples.val if example.pair.captions]
         val_views = [plain_view(example) for example in spread(val, config.validation_tiles)]
         if config.captions.made and not val_views:
-            val_views = made(examples.val, (), config.validation_tiles // 2, cache / "made-val")
+            held_out = MaskSamples(examples.val, config.masks, card)
+            val_views = made(held_out, config.validation_tiles // 2, cache / "made-val")
         self.train = FeatureCache(views, cache / "train")
         self.val = FeatureCache(val_views, cache / "val")
         self.epoch_size = len({view.example.path for view in views})

@@ -1,6 +1,5 @@
 """Pairs that are made from footprints, with captions composed from what is known of them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from scipy import ndimage
 
 from terradiff import defaults
 from terradiff.arrays import BUILDING, label_objects
+from terradiff.datasets.pairs import Pair
 from terradiff.errors import SettingsError
 from terradiff.inference.card import ModelCard
 from terradiff.language.composing import NO_CHANGE, ChangedBuilding, composed
@@ -28,27 +28,24 @@ class MadeViews:
     no_change: Captions
     """The data's own words for it, if it has any."""
 
-    def __call__(
-        self, examples: Sequence[Example], shares: Sequence[float], count: int, folder: Path
-    ) -> list[View]:
+    def __call__(self, samples: MaskSamples, count: int, folder: Path) -> list[View]:
         """``count`` pairs, each forwards and backwards. They wait in ``folder``."""
         if not count or not self.config.captions.epochs:
             return []
-        masks = self.config.masks.model_copy(update={"shares": shares})
-        samples, views = MaskSamples(examples, masks, self.card), list[View]()
         if not samples.has_footprints:
             raise SettingsError(
                 "captions.made",
                 "needs footprints to make its pairs from",
                 "name a dataset that has them first, or set it to 0",
             )
+        views: list[View] = []
         for number in range(count):
             if not (path := folder / f"{number}.npy").exists():
                 random = np.random.default_rng([self.config.seed, number, 2])
                 crop = relit_apart(samples.captionable(random), int(random.integers(2**63)))
                 with atomic_path(path) as scratch:
                     np.save(scratch, crop.stacked())
-            example = Example.stored(examples[0].pair, path)
+            example = Example.stored(Pair(path.name, path, path), path)
             plain = View(example, self.no_change or (NO_CHANGE,), changed=False)
             views += map(self._captioned, (plain, replace(plain, swapped=True)))
         return views

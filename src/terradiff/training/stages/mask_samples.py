@@ -33,15 +33,22 @@ KINDS_IN_A_PAIR = (0.12, 0.7, 0.18)
 
 
 class MaskSamples:
-    def __init__(self, examples: Sequence[Example], config: MaskConfig, card: ModelCard) -> None:
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        config: MaskConfig,
+        card: ModelCard,
+        shares: Sequence[float] = (),
+    ) -> None:
+        """With no ``shares``, the datasets count by their areas."""
         self._config, self._tile, self._gsd = config, card.tile, card.gsd
         self._label = card.classes.index("building") + 1 if "building" in card.classes else 0
         self._examples = examples
         datasets = [list(own) for _, own in groupby(examples, lambda example: example.dataset)]
         self._tiles = [tiles_of(own, card.tile) for own in datasets]
         self._outlines = [OutlineIndex(own) for own in datasets]
-        shares = np.array(config.shares or [len(own) for own in self._tiles], float)
-        self._shares = shares / shares.sum()
+        weights = np.array(shares or [len(own) for own in self._tiles], float)
+        self._shares = weights / weights.sum()
         shows_buildings = [any(e.pair.buildings or e.pair.mask for e in own) for own in datasets]
         self._donors = self._shares * shows_buildings * [bool(each) for each in self._outlines]
         self._mapped = self._donors * [any(e.pair.buildings for e in own) for own in datasets]

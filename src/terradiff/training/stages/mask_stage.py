@@ -32,7 +32,7 @@ class MaskStage(Stage):
         self.backbone_rate = config.masks.backbone_rate
         self._network, self._settings, self._tile = network, config, card.tile
         self._gsd = card.gsd
-        self.samples = MaskSamples(examples.train, config.masks, card)
+        self.samples = MaskSamples(examples.train, config.masks, card, config.masks.shares)
         self._val = spread(tiles_of(examples.val, self._tile), config.validation_tiles)
         self._has_captions = any(example.pair.captions for example in examples.train)
         self._alpha_bars = config.schedule.alpha_bars()
