@@ -19,7 +19,7 @@ UNCHANGED = ("there is no difference", "the two scenes seem identical", "nothing
 PAIRS = {"train": (BUILT, UNCHANGED, BUILT, BUILT), "val": (BUILT, UNCHANGED)}
 FOOTPRINTS = {
     "pardubice": (0.47, ["buildings"], ["x0_y0", "x9_y0"]),
-    "world": (0.35, ["buildings"], ["0001", "0990"]),
+    "world": (0.35, ["buildings"], ["0001", "0002", "0950", "0990"]),
     "drone": (0.5, ["buildings"], ["0001", "0003"]),
     "cologne": (0.4, ["buildings"], ["0001"]),
     "boston": (1, ["buildings"], ["0001", "0029"]),
@@ -72,7 +72,9 @@ def draw_data(root: Path) -> Path:
         for layer, stem in product(["image", *labelled], stems):
             file = f"{stem}.{'webp' if layer == 'image' else 'png'}"
             image = layers.get(layer, after)[:128, :128]
-            _save(image, gsd, root / "footprints" / name / layer / file)
+            # The recipe knows world's aerial images by their 461 pixels.
+            own = 128 * GSD / 461 if stem in ("0002", "0950") else gsd
+            _save(image, own, root / "footprints" / name / layer / file)
     return root
 
 
