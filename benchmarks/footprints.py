@@ -5,6 +5,9 @@
 The folder has ``image/`` and ``buildings/``. Its masks are traced into a layer, in which touching
 buildings are one feature. That layer then loses one feature in ten, gains outlines on ground where
 it has none, and moves 3 m. The masks have errors too: ``--out`` keeps each result, to look at.
+
+``--town DIR`` instead lays out `TOWN_SHEETS` of the other images, with one such stale layer, for
+``terradiff train DIR --from open``.
 """
 
 import argparse
@@ -26,16 +29,20 @@ import terradiff
 from terradiff.api import Comparer
 from terradiff.geo.box import Box
 from terradiff.geo.outlines import trace
+from terradiff.sequences import spread
 
 CRS, WEST, NORTH = "EPSG:32633", 500_000, 5_540_000
 LEAST_M2, MOVE_M, ADDED_PER_TILE = 40, 3, 10
+TOWN_SHEETS = 20
 
 Outcomes = dict[str, list[bool]]
 
 
-def georeference(image: Path, gsd: float, out: Path) -> tuple[list[Geometry], Geometry]:
+def georeference(
+    image: Path, gsd: float, out: Path, west: float = WEST
+) -> tuple[list[Geometry], Geometry]:
     """Write the image as a GeoTIFF. Gives its buildings and its own outline, on the map."""
-    pixels, place = np.array(Image.open(image).convert("RGB")), Affine(gsd, 0, WEST, 0, -gsd, NORTH)
+    pixels, place = np.array(Image.open(image).convert("RGB")), Affine(gsd, 0, west, 0, -gsd, NORTH)
     (mask,) = image.parent.with_name("buildings").glob(f"{image.stem}.*")
     box = Box(0, 0, *pixels.shape[:2])
     with rasterio.open(out, "w", "GTiff", box.width, box.height, 3, CRS, place, "uint8") as file:
@@ -67,6 +74,22 @@ def invented(
     return added[:ADDED_PER_TILE]
 
 
+def write_moved(layer: Path, outlines: list[Geometry], move: complex) -> None:
+    moved = shapely.to_wkb([translate(each, move.real, move.imag) for each in outlines])
+    pyogrio.raw.write(layer, moved, [], [], geometry_type="Polygon", crs=CRS)
+
+
+def write_town(images: list[Path], gsd: float, out: Path) -> None:
+    (out / "image").mkdir(parents=True)
+    outlines, random = [], np.random.default_rng(0)
+    for number, image in enumerate(spread(images, TOWN_SHEETS)):
+        tiff = out / "image" / f"{image.stem}.tif"
+        buildings, ground = georeference(image, gsd, tiff, WEST + 1000 * number)
+        outlines += [each for each in buildings if random.random() >= 0.1]
+        outlines += invented(buildings, ground, random)
+    write_moved(out / "buildings.gpkg", outlines, MOVE_M)
+
+
 def measure(model: Comparer, image: Path, gsd: float, out: Path, seed: int) -> Outcomes:
     out.mkdir(parents=True)
     tiff, layer, random = out / "image.tif", out / "layer.gpkg", np.random.default_rng(seed)
@@ -78,8 +101,7 @@ def measure(model: Comparer, image: Path, gsd: float, out: Path, seed: int) -> O
     taken = [each for each, gone in zip(buildings, is_out, strict=True) if gone]
     move = MOVE_M * np.exp(2j * np.pi * random.random())
     outlines = [*kept, *invented(buildings, ground, random)]
-    moved = shapely.to_wkb([translate(each, move.real, move.imag) for each in outlines])
-    pyogrio.raw.write(layer, moved, [], [], geometry_type="Polygon", crs=CRS)
+    write_moved(layer, outlines, move)
     result = model.compare(layer, tiff, out=out / "result")
     statuses = [each.status for each in result.footprints[: len(outlines)]]
     untouched, added = statuses[: len(kept)], statuses[len(kept) :]
@@ -110,7 +132,14 @@ def main() -> None:
     parser.add_argument("--gsd", type=float, default=0.47)
     parser.add_argument("--tiles", type=int, help="Only so many images, evenly spread.")
     parser.add_argument("--out", type=Path, help="A new folder in which to keep the results.")
+    parser.add_argument("--town", type=Path, help="A new folder for a town to learn from.")
     arguments = parser.parse_args()
+    if arguments.town:
+        others = (
+            each for each in arguments.folder.glob("image/*") if not each.match(arguments.pattern)
+        )
+        write_town(sorted(others), arguments.gsd, arguments.town)
+        return
     warnings.simplefilter("ignore", terradiff.TerradiffWarning)
 
     images = list(enumerate(sorted((arguments.folder / "image").glob(arguments.pattern))))

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import TypeVar
 
 from terradiff.survey.scan import Scanner, Scans
@@ -17,6 +16,7 @@ from terradiff.survey.windows import Window
 
 Batch = Sequence[Window]
 Workers = Callable[[Sequence[Batch]], Iterator[Scans]]
+Work = TypeVar("Work")
 Pending = TypeVar("Pending")
 
 BATCHES_PER_WORKER = 4
@@ -27,7 +27,7 @@ MANY_BATCHES = 64
 
 
 def submitted(
-    submit: Callable[[Batch], Pending], batches: Iterable[Batch], workers: Callable[[], int]
+    submit: Callable[[Work], Pending], batches: Iterable[Work], workers: Callable[[], int]
 ) -> Iterator[Pending]:
     """Each batch's future in order, with the next few already under way."""
     pending: deque[Pending] = deque()
@@ -48,7 +48,7 @@ def thread_workers(scanner: Scanner) -> Iterator[Workers]:
     def perform(batches: Sequence[Batch]) -> Iterator[Scans]:
         model = scanner.model.for_calls(len(batches))
         scan = replace(scanner, model=model).scan
-        futures = submitted(partial(threads.submit, scan), batches, lambda: callers)
+        futures = submitted(lambda batch: threads.submit(scan, batch), batches, lambda: callers)
         answers = map(scan, batches) if model is scanner.model else map(Future.result, futures)
         for done, answer in enumerate(answers, start=1):
             # A caller that has its last answer need not ask again.
