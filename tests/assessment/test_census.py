@@ -1,3 +1,4 @@
+import html
 import json
 
 import numpy as np
@@ -10,7 +11,7 @@ import terradiff
 from terradiff.assessment.census import check_against
 from terradiff.geo.box import Box
 from tests.assessment.judging import FIGURES, TRUTH, exact
-from tests.review.results import HALL, HOUSE, MISSED, RUIN, SHAPE, SHED
+from tests.review.results import HALL, HOUSE, MISSED, RUIN, SHAPE, SHED, make_result
 from tests.survey.fakes import (
     UTM,
     compare,
@@ -127,8 +128,31 @@ def test_an_empty_map_has_no_precision(tmp_path):
     assert "shows no change and it finds 0% of the real ones" in found.sentence
 
 
-def test_a_truth_of_one_corner_is_warned_of(cli, folder):
-    assert "--aoi" in cli("assess", folder, "--truth", polygons(folder, [HALL])).stderr
+def test_a_truth_of_one_corner_puts_the_doubt_in_the_sentence(cli, folder):
+    done = cli("assess", folder, "--truth", polygons(folder, [HALL]))
+    doubt = "which may cover only part of the scene, at least 25% of"
+    assert "--aoi" in done.stderr
+    assert doubt in done.stdout
+    assert doubt in terradiff.open(folder).assessment.sentence
+    assert doubt in (folder / "report.html").read_text("utf-8")
+
+
+def test_the_sentence_is_in_the_units_of_the_result_wherever_it_is_told(cli, tmp_path):
+    folder = make_result(tmp_path, units="ft")
+    sentence = cli("assess", folder, "--truth", polygons(folder)).stdout.splitlines()[0]
+    assert sentence.endswith("in truth 3 buildings were built, covering 7,210 sq ft.")
+    assert sentence == terradiff.open(folder).assessment.sentence
+    assert sentence in html.unescape((folder / "report.html").read_text("utf-8"))
+
+
+def test_saving_a_result_that_was_opened_earlier_keeps_a_later_assessment(cli, folder):
+    cli("assess", folder, "--truth", polygons(folder, [HALL, HOUSE, SHED, RUIN]))
+    opened = terradiff.open(folder)
+    (folder / "truth.gpkg").unlink()
+    cli("assess", folder, "--truth", polygons(folder))
+    opened.save(folder, overwrite=True)
+    assert terradiff.open(folder).assessment.precision.value == 0.75
+    assert "75% of the automatic" in (folder / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,9 @@ from tests.survey.fakes import FakeBackend, compare, disk_full_at, picture, roof
 
 WRITERS = {
     "mask.tif": rasters.write_mask,
-    "changes.gpkg": lambda path, found: vectors.write_geopackage(path, layers_of(found)),
+    "changes.gpkg": lambda path, found: vectors.write_geopackage(
+        path, [*layers_of(found).values()]
+    ),
 }
 
 

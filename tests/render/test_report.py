@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from terradiff.api import Comparer
 from terradiff.metrics.significance import Estimate
 from terradiff.render import report
 from terradiff.result.assessment import Assessment
+from tests.survey.covers import CoverBackend
 from tests.survey.fakes import (
     CLEARING,
     GROUND,
@@ -15,6 +17,7 @@ from tests.survey.fakes import (
     compare,
     map_box,
     picture,
+    write_geotiff,
     write_pair,
     write_polygons,
 )
@@ -53,13 +56,21 @@ def test_it_counts_each_kind_and_quotes_the_assessment(tmp_path):
     result, _ = page_of(tmp_path, ["West"])
     kinds = zip(result.changes, ("new", "extension", "extension"), strict=True)
     exact = Estimate(value=1, low=1, high=1)
-    figures = dict.fromkeys(Assessment.model_fields.keys() - {"truth", "plots"}, exact)
+    figures = {name: exact for name, each in Assessment.model_fields.items() if each.is_required()}
     assessment = Assessment(truth="survey.gpkg", **figures)
     changes = tuple(replace(change, kind=kind) for change, kind in kinds)
     replace(result, changes=changes, assessment=assessment).save(tmp_path / "again")
     page = html.unescape((tmp_path / "again" / "report.html").read_text("utf-8"))
     assert re.findall(r"<dd>(\d [a-z ]+)</dd>", page) == ["1 new building", "2 extensions"]
     assert assessment.sentence in page
+
+
+def test_the_sheets_of_one_image_show_no_earlier_date(tmp_path, cli):
+    image = write_geotiff(tmp_path / "image.tif", AFTER)
+    Comparer(CoverBackend().model()).buildings(image, out=tmp_path / "out")
+    cli("export", tmp_path / "out", "--out", tmp_path / "sheets.html", "--sheets", "sites")
+    page = (tmp_path / "sheets.html").read_text("utf-8")
+    assert set(re.findall(r"<figcaption>(\w+)", page)) == {"Image", "Buildings"}
 
 
 def test_markup_stays_text(tmp_path):

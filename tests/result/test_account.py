@@ -1,6 +1,8 @@
 import pytest
 
 from terradiff.language.phrases import count, format_area
+from terradiff.result.account import kinds_phrase
+from terradiff.result.features import Change
 from tests.survey.fakes import compare, picture, write_pair
 
 SHAPE = (90, 90)
@@ -24,6 +26,21 @@ def test_the_numbers_come_from_the_polygons(tmp_path):
 def test_a_demolition_alone():
     account = compare(squares((80, 2)), squares()).account
     assert account == "1 building was removed (25 m²), at the bottom left."
+
+
+@pytest.mark.parametrize(
+    ("kinds", "phrase"),
+    [
+        (["demolition", None], "2 buildings"),
+        (["reduction", None, "demolition"], "2 buildings and 1 building section"),
+        (["extension", None], "1 building and 1 extension"),
+        (["extension", None, "new", "new"], "2 new buildings, 1 other building and 1 extension"),
+    ],
+)
+def test_a_change_of_unknown_kind_is_counted_with_the_plain_buildings(kinds, phrase):
+    facts = {"id": "", "direction": "built", "area_m2": 1, "confidence": 1, "site": 1}
+    changes = [Change(geometry=None, class_name="building", kind=kind, **facts) for kind in kinds]
+    assert kinds_phrase(changes) == phrase
 
 
 @pytest.mark.parametrize(

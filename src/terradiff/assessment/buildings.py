@@ -14,14 +14,10 @@ from terradiff.arrays import Doubles, Flags, Integers
 from terradiff.geo.grid import Grid
 from terradiff.metrics.objects import MATCH_IOU
 from terradiff.metrics.significance import Estimate
-from terradiff.result.assessment import Assessment
-from terradiff.result.features import counted
 from terradiff.result.result import Result
 
 BUILT, REMOVED, BUILT_M2, REMOVED_M2, MATCHED, SHARED_M2 = COLUMNS = range(6)
 """Of a tally. The last two are the buildings and the area on which map and truth agree."""
-
-FIGURES = tuple(name for name in Assessment.model_fields if name not in ("truth", "plots"))
 
 
 @dataclass(frozen=True)
@@ -39,9 +35,8 @@ class Buildings:
 
     @classmethod
     def mapped_in(cls, result: Result) -> Self:
-        changes = counted(result.changes, result.classes)
-        outlines = result.grid.to_pixels([change.geometry for change in changes])
-        return cls.of(outlines, [change.direction for change in changes], result.grid)
+        outlines = result.grid.to_pixels([change.geometry for change in result.counted])
+        return cls.of(outlines, [change.direction for change in result.counted], result.grid)
 
     def __len__(self) -> int:
         return len(self.outlines)

@@ -1,6 +1,5 @@
 """A result against the whole truth: its figures, overall and by size, and its mistakes."""
 
-import warnings
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
@@ -20,12 +19,13 @@ from terradiff.assessment.buildings import (
     figures,
 )
 from terradiff.assessment.truth import read_truth
-from terradiff.errors import ImageError, TerradiffWarning
+from terradiff.errors import ImageError
 from terradiff.formats.assessment import write_assessment
 from terradiff.formats.vectors import write_geopackage
 from terradiff.geo.outlines import polygons_in, trace
 from terradiff.geo.vectors import read_polygons
 from terradiff.language.kinds import Direction
+from terradiff.notices import Notice, warn_of
 from terradiff.render.layers import Layer
 from terradiff.result.assessment import Assessment
 from terradiff.result.band import NOT_OBSERVED
@@ -89,13 +89,19 @@ def check_against(
     if not extent.area or (truth.outlines and not true):
         cause = "has nothing on the ground that was observed" + (f" within {aoi}" if aoi else "")
         raise ImageError(path, cause, "check that it is of this place, and the CRS that it names")
-    _warn_if_partial(path, true, mapped, aoi)
+    # Where nobody looked, every mapped change would pass for a false one.
+    span = shapely.GeometryCollection(list(true.outlines)).envelope
+    if is_partial := aoi is None and 2 * len(mapped.tree.query(span)) < len(mapped):
+        finding = f"{path} shows no change {'near most of the mapped ones' if true else 'at all'}."
+        advice = "If it is of only part of the scene, give the ground that was checked with --aoi."
+        warn_of([Notice("truth", finding, advice)])
 
     of_true, of_mapped = true.tallies(mapped), mapped.tallies(true)
     found = figures(of_true.sum(axis=0), of_mapped.sum(axis=0))
-    assessment = Assessment.model_validate(
-        {"truth": path.name if aoi is None else f"{path.name} within {aoi.name}"}
-        | {name: estimate_of(value) for name, value in found.items()}
+    name = path.name if aoi is None else f"{path.name} within {aoi.name}"
+    estimates = {figure: estimate_of(value) for figure, value in found.items()}
+    assessment = Assessment.of(
+        result.provenance, {"truth": name, "is_partial": is_partial} | estimates
     )
     sizes = []
     for least, most in zip_longest(SIZES_M2, SIZES_M2[1:]):
@@ -134,18 +140,6 @@ def _visible(result: Result, extent: Geometry, *layers: Buildings) -> list[Build
         cut = replace(whole, outlines=outlines)
         visible.append(cut[cut.pixels > np.minimum(whole.pixels / 2, least)])
     return visible
-
-
-def _warn_if_partial(path: Path, true: Buildings, mapped: Buildings, aoi: Path | None) -> None:
-    """Where nobody looked, every mapped change would pass for a false one."""
-    span = shapely.GeometryCollection(list(true.outlines)).envelope
-    if aoi is None and 2 * len(mapped.tree.query(span)) < len(mapped):
-        where = "near most of the mapped ones" if true else "at all"
-        message = (
-            f"{path} shows no change {where}. If it is of only part of the scene, "
-            "give the ground that was checked with --aoi."
-        )
-        warnings.warn(message, TerradiffWarning, stacklevel=3)
 
 
 def _shares(tallies: Doubles) -> tuple[float | None, float | None]:

@@ -1,15 +1,12 @@
 """A sample of plots with the user's judgements, as its file holds it."""
 
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
 from terradiff.assessment.strata import Stratum
-from terradiff.errors import OutputError
 from terradiff.geo.box import Box
 from terradiff.language.kinds import Direction
-from terradiff.storage.documents import read_document
 
 FORMAT_VERSION = 1
 
@@ -58,11 +55,3 @@ class Sample(BaseModel):
 
     def box(self, index: int) -> Box:
         return Box(self.plots[index].row, self.plots[index].col, self.side, self.side)
-
-
-def read_sample(path: Path, fingerprint: str) -> Sample:
-    remedy = "restore it, or run terradiff assess with --overwrite to start again"
-    sample = read_document(path, Sample, FORMAT_VERSION, remedy)
-    if sample.map != fingerprint:
-        raise OutputError(path, "was drawn from another result", remedy)
-    return sample

@@ -12,7 +12,7 @@ from shapely import Geometry
 from terradiff import defaults
 from terradiff.assessment.buildings import Buildings
 from terradiff.assessment.estimators import PlotTally, estimate
-from terradiff.assessment.sample import Judgement, Plot, Sample, read_sample
+from terradiff.assessment.sample import FORMAT_VERSION, Judgement, Plot, Sample
 from terradiff.assessment.strata import STRATA, draw_plots, stratify, usual_side
 from terradiff.errors import OutputError, SettingsError, TerradiffWarning
 from terradiff.formats.assessment import (
@@ -23,6 +23,7 @@ from terradiff.formats.assessment import (
 )
 from terradiff.result.assessment import Assessment
 from terradiff.result.result import Result
+from terradiff.storage.documents import read_document
 from terradiff.storage.files import remove_file, write_text
 from terradiff.storage.folders import claim_folder, unused_path
 
@@ -48,7 +49,11 @@ class Sampler:
         return Buildings.mapped_in(self.result)
 
     def read(self) -> Sample:
-        return read_sample(self.path, self._map)
+        remedy = "restore it, or run terradiff assess with --overwrite to start again"
+        sample = read_document(self.path, Sample, FORMAT_VERSION, remedy)
+        if sample.map != self._map:
+            raise OutputError(self.path, "was drawn from another result", remedy)
+        return sample
 
     def open(
         self,
@@ -145,7 +150,7 @@ class Sampler:
         if not clear or any(len(own) < min(LEAST_JUDGED, most) for most, own in strata):
             return None
         found = estimate(strata, self.mapped.tallies().sum(axis=0))
-        return Assessment.model_validate({"plots": clear} | found)
+        return Assessment.of(self.result.provenance, {"plots": clear} | found)
 
     def _outlined(self, judgement: Judgement) -> Buildings:
         grid, outlines = self.result.grid, judgement.outlines

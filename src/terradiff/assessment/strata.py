@@ -12,7 +12,6 @@ from scipy import ndimage
 from terradiff import defaults
 from terradiff.arrays import Integers
 from terradiff.result.band import NOT_OBSERVED, Band
-from terradiff.result.features import counted
 from terradiff.result.result import Result
 
 Stratum = Literal["large", "doubtful", "mapped", "raised", "near", "quiet"]
@@ -49,7 +48,7 @@ def stratify(result: Result, side: int) -> Integers:
     """(rows, cols) of plots of ``side`` pixels: an index of `STRATA`, or -1 if none is observed."""
     peaks = _peaks(result.confidence_band, side)
     large, doubtful, mapped = np.zeros((3, *peaks.shape), bool)
-    changes = counted(result.changes, result.classes)
+    changes = result.counted
     bounds = shapely.bounds(result.grid.to_pixels([change.geometry for change in changes]))
     for change, (left, top, right, bottom) in zip(changes, bounds.clip(min=0) / side, strict=True):
         plots = np.s_[int(top) : math.ceil(bottom), int(left) : math.ceil(right)]

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from terradiff.cli import assess, audit, demo, denoise, export, outcomes, qgis, review, train
-from terradiff.cli.console import ProgressFormat, set_progress_format, show_error, show_warning
+from terradiff.cli.console import set_progress_format, show_error, show_warning
 from terradiff.cli.help_page import SectionedCommand
 from terradiff.cli.scoring import evaluate, predict, score
 from terradiff.cli.surveys import TimelineCommand, buildings, compare, timeline
@@ -69,4 +69,4 @@ def main(arguments: list[str] | None = None) -> None:
             show_error(error)
             sys.exit(2)
         finally:
-            set_progress_format(ProgressFormat.TEXT)
+            set_progress_format("text")

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from terradiff.progress import Progress
@@ -17,19 +16,13 @@ if TYPE_CHECKING:
 SECONDS_BETWEEN_LOG_LINES = 30
 SECONDS_BETWEEN_JSON_LINES = 0.2
 
-
-class ProgressFormat(StrEnum):
-    TEXT = "text"
-    JSON = "json"
+_format = "text"
 
 
-_format = ProgressFormat.TEXT
-
-
-def set_progress_format(chosen: ProgressFormat) -> ProgressFormat:
+def set_progress_format(chosen: str) -> str:
     """For all that goes to stderr, as errors and warnings arise far from the command's flags."""
     global _format
-    _format = ProgressFormat(chosen)
+    _format = chosen
     return chosen
 
 
@@ -60,7 +53,7 @@ def show_error(error: Exception) -> None:
 
 
 def _show(kind: str, message: object) -> None:
-    if _format is ProgressFormat.JSON:
+    if _format == "json":
         _write_event(type=kind, message=str(message))
     else:
         print(f"{kind}: {message}", file=sys.stderr)
@@ -75,8 +68,8 @@ def _write_event(**event: object) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """Bars with the time left on a terminal; an occasional plain line in a log file."""
-    if _format is ProgressFormat.JSON or not sys.stderr.isatty():
-        yield _JsonLines() if _format is ProgressFormat.JSON else _LogLines()
+    if _format == "json" or not sys.stderr.isatty():
+        yield _JsonLines() if _format == "json" else _LogLines()
         return
 
     from rich import console, progress

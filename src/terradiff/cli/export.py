@@ -1,15 +1,12 @@
 """``terradiff export``."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from terradiff import defaults
 from terradiff.cli.review import After, Before
-
-Sheets = StrEnum("Sheets", ["unexplained", "removed", "zones", "sites"])
 
 Out = Annotated[
     Path,
@@ -26,7 +23,7 @@ Layer = Annotated[
     ),
 ]
 SheetsOf = Annotated[
-    Sheets | None,
+    Literal["unexplained", "removed", "zones", "sites"] | None,
     Option(help="In place of the report, a printable sheet for each of these that has a change."),
 ]
 MostSheets = Annotated[int, Option(min=1, metavar="N", help="Keep to the N largest.")]

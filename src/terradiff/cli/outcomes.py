@@ -1,15 +1,14 @@
 """``terradiff outcomes``."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from terradiff.cli.options import with_options
 from terradiff.options import Options
 
-Order = StrEnum("Order", ["dmy", "mdy", "ymd"])
+Order = Literal["dmy", "mdy", "ymd"]
 
 
 @with_options("encoding")

@@ -1,9 +1,8 @@
 """``terradiff predict``, ``evaluate`` and ``score``."""
 
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -17,40 +16,24 @@ if TYPE_CHECKING:
 _PANEL = "Scores"
 _OF_THE_MODEL = ("gsd", "min_area", "model", "steps", "samples", "seed", "device")
 
-
-class ProtocolName(StrEnum):
-    WORDS = "words"
-    TOKEN_IDS = "token_ids"
-
-
-class TableStyle(StrEnum):
-    TEXT = "text"
-    MARKDOWN = "markdown"
-    LATEX = "latex"
-
-
 DatasetRoot = Annotated[Path, Argument(metavar="DATASET", help="The dataset's folder.")]
-Split = Annotated[
-    str | None,
-    Option("--split", help="The split, such as val.", show_default="the only one"),
-]
+Split = Annotated[str | None, Option(help="The split, such as val.", show_default="the only one")]
 Protocol = Annotated[
-    ProtocolName,
+    Literal["words", "token_ids"],
     Option(
-        "--protocol",
         help="Score words, or their numbers in --vocabulary as most papers did.",
         rich_help_panel=_PANEL,
     ),
 ]
 Vocabulary = Annotated[
-    Path | None,
-    Option("--vocabulary", help="A JSON object of word numbers.", rich_help_panel=_PANEL),
+    Path | None, Option(help="A JSON object of word numbers.", rich_help_panel=_PANEL)
 ]
 NoMeteor = Annotated[
     bool, Option("--no-meteor", help="Skip METEOR, which is slow to start.", rich_help_panel=_PANEL)
 ]
 Table = Annotated[
-    TableStyle, Option("--table", help="How to print the scores.", rich_help_panel=_PANEL)
+    Literal["text", "markdown", "latex"],
+    Option(help="How to print the scores.", rich_help_panel=_PANEL),
 ]
 
 
@@ -58,7 +41,7 @@ Table = Annotated[
 def predict(
     options: Options,
     dataset: DatasetRoot,
-    out: Annotated[Path, Option("--out", help="The folder for captions.json and masks/.")],
+    out: Annotated[Path, Option(help="The folder for captions.json and masks/.")],
     split: Split = None,
     as_json: Json = False,
 ) -> None:
@@ -83,15 +66,15 @@ def evaluate(
     dataset: DatasetRoot,
     split: Split = None,
     out: Annotated[
-        Path | None, Option("--out", help="Keep the predictions, report, tables and gallery here.")
+        Path | None, Option(help="Keep the predictions, report, tables and gallery here.")
     ] = None,
     stress: Annotated[
         bool, Option("--stress", help="Also try swapped dates, haze, an offset and no change.")
     ] = False,
-    protocol: Protocol = ProtocolName.WORDS,
+    protocol: Protocol = "words",
     vocabulary: Vocabulary = None,
     no_meteor: NoMeteor = False,
-    table: Table = TableStyle.TEXT,
+    table: Table = "text",
     as_json: Json = False,
 ) -> None:
     """Predict a dataset's split, then score the masks and the captions."""
@@ -99,7 +82,7 @@ def evaluate(
     from terradiff.evaluation.predictor import Experiment
     from terradiff.evaluation.reporting.protocol import choose_protocol
 
-    chosen = choose_protocol(protocol.value, vocabulary, meteor=not no_meteor)
+    chosen = choose_protocol(protocol, vocabulary, meteor=not no_meteor)
     with progress_bar() as progress:
         experiment = Experiment(dataset, split, replace(options, progress=progress), stress=stress)
         report = evaluate_split(experiment, chosen, out)
@@ -115,21 +98,19 @@ def score(
     references: Annotated[
         Path,
         Option(
-            "--references",
-            help="LEVIR-CC's JSON, COCO annotations or a table; for masks, a folder or a dataset.",
+            help="LEVIR-CC's JSON, COCO annotations or a table; for masks, a folder or a dataset."
         ),
     ],
     other: Annotated[
         Path | None, Argument(help="A second system's captions or masks, for a paired test.")
     ] = None,
     split: Annotated[
-        str | None,
-        Option("--split", help="The split, such as test.", show_default="that of the captions"),
+        str | None, Option(help="The split, such as test.", show_default="that of the captions")
     ] = None,
-    protocol: Protocol = ProtocolName.WORDS,
+    protocol: Protocol = "words",
     vocabulary: Vocabulary = None,
     no_meteor: NoMeteor = False,
-    table: Table = TableStyle.TEXT,
+    table: Table = "text",
     as_json: Json = False,
 ) -> None:
     """Score anyone's captions or masks, or test one system against another."""
@@ -142,12 +123,12 @@ def score(
         from terradiff.evaluation.reporting.protocol import choose_protocol
         from terradiff.evaluation.score import score_files
 
-        chosen = choose_protocol(protocol.value, vocabulary, meteor=not no_meteor)
+        chosen = choose_protocol(protocol, vocabulary, meteor=not no_meteor)
         scores = score_files(systems, references, chosen, split)
     _print_scores(scores, table, as_json)
 
 
-def _print_scores(result: "Report | Comparison", style: TableStyle, as_json: bool) -> None:
+def _print_scores(result: "Report | Comparison", style: str, as_json: bool) -> None:
     from terradiff.evaluation.reporting.tables import render
 
     if as_json:

@@ -7,12 +7,11 @@ from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from terradiff.cli.console import (
-    ProgressFormat,
     print_json,
     print_result,
     progress_bar,
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
     from terradiff.public import Result
 
 ProgressFlag = Annotated[
-    ProgressFormat,
+    Literal["text", "json"],
     Option(
         "--progress",
         callback=set_progress_format,
@@ -48,7 +47,7 @@ def compare(
         bool, Option("--dry-run", help="Print the overlap, grid and expected time; write nothing.")
     ] = False,
     as_json: Json = False,
-    progress_format: ProgressFlag = ProgressFormat.TEXT,
+    progress_format: ProgressFlag = "text",
 ) -> None:
     """Map and describe what changed between two images or mosaics.
 
@@ -105,7 +104,7 @@ def timeline(
         ),
     ] = None,
     as_json: Json = False,
-    progress_format: ProgressFlag = ProgressFormat.TEXT,
+    progress_format: ProgressFlag = "text",
 ) -> None:
     """Map what changed over three or more dates, and between which two it happened.
 
@@ -128,7 +127,7 @@ def buildings(
         Option(help="When it was taken, if its tags don't say.", rich_help_panel="Result"),
     ] = None,
     as_json: Json = False,
-    progress_format: ProgressFlag = ProgressFormat.TEXT,
+    progress_format: ProgressFlag = "text",
 ) -> None:
     """Map the buildings in one image or mosaic.
 

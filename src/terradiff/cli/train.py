@@ -12,6 +12,7 @@ from terradiff.extras import require_extra
 from terradiff.options import Options
 
 INTERRUPTED = 130
+_LIBRARIES = ("torch", "accelerate", "onnx", "matplotlib", "transformers")
 
 
 @with_options("gsd", "overwrite")
@@ -37,7 +38,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model, or fine-tune one, on pairs with masks or captions, and on footprints."""
-    require_extra("terradiff train", "train", "torch", "accelerate", "onnx")
+    require_extra("terradiff train", "train", *_LIBRARIES)
     from terradiff.training.run.plan import Request
     from terradiff.training.run.train import train
 

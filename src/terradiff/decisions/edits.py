@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import shapely
-from pyogrio.errors import DataLayerError, DataSourceError
 from shapely import Geometry
 
 from terradiff.decisions.directions import direction_named
@@ -14,14 +13,13 @@ from terradiff.decisions.log import Decision, DecisionKind, Span
 from terradiff.decisions.state import GONE, ReviewState
 from terradiff.errors import OutputError
 from terradiff.formats.originals import as_written
-from terradiff.geo.layers import literal_path, read_features
+from terradiff.formats.vectors import read_stored
 from terradiff.geo.outlines import polygons_in
 from terradiff.geo.projection import projection, transform_all
 from terradiff.language.kinds import KINDS
 from terradiff.result.features import Change
 from terradiff.result.result import Result
 from terradiff.storage.files import sha256_of
-from terradiff.storage.journal import damaged_result
 
 _Row = dict[str, Any]
 """A feature's fields that hold text, and its ``geometry``."""
@@ -118,11 +116,7 @@ def _label(row: _Row, old: _Row, path: Path) -> tuple[Any, Any]:
 
 def _rows(path: Path, found: Result) -> dict[_Key, _Row]:
     """One for each polygon, in the coordinates of the result."""
-    layer = found.provenance.main_layer
-    try:
-        crs, shapes, fields, _ = read_features(literal_path(path), layer)
-    except (DataSourceError, DataLayerError) as error:
-        raise damaged_result(path, f"has no readable layer {layer}") from error
+    crs, shapes, fields, _ = read_stored(path, found.provenance.main_layer)
     grid = found.grid
     if crs and grid.crs and crs != grid.crs and not shapely.is_missing(shapes).all():
         shapes = shapely.transform(shapes, projection(crs, grid.crs, str(path)))

@@ -57,22 +57,32 @@ class ReviewedFolder:
         """The model's own map, while nothing is decided."""
         return self.applied(history) if history.decisions else self.found
 
+    def with_latest(self, reviewed: Result) -> Result:
+        """With the assessment and the outcomes as they are now, and not as they were opened."""
+        assessment = read_assessment(self.path, self.found)
+        return with_outcomes(replace(reviewed, assessment=assessment), self.path)
+
     def take_edits(self) -> None:
         """Save the edits from a GIS in the log, as one action."""
-        if may_be_edited(self._layers):
-            with claim_folder(self.path):
-                self._take_edits(Ledger(self.path, SUMMARY))
+        if not may_be_edited(self._layers):
+            return
+        with claim_folder(self.path), TemporaryDirectory() as scratch:
+            # The GIS may go on saving, and each edit must be taken exactly once.
+            snapshot = _snapshot(self._layers, Path(scratch, self._layers.name))
+            state = self.overlay.state(self.store.history())
+            if edits := edits_in(self._layers, self.found, state, snapshot):
+                self._keep_originals(Ledger(self.path, SUMMARY))
+                self.store.add(edits, Label(words=f"Edited {self._layers.name} in a GIS"))
+                copy_file(snapshot, as_written(self._layers))
 
     def follow(self, scene: Scene | None = None) -> None:
         """Rewrite the files, unless they show the latest decisions, assessment and outcomes."""
-        if self._are_shown(Ledger(self.path, SUMMARY)) and not may_be_edited(self._layers):
+        self.take_edits()
+        shown = Ledger(self.path, SUMMARY).shows or "0 "  # A run writes them before any decision.
+        if shown == self._version() and (self.path / REPORT).exists():
             return
         with claim_folder(self.path):
             ledger = Ledger(self.path, SUMMARY)
-            if may_be_edited(self._layers):
-                self._take_edits(ledger)
-            if self._are_shown(ledger):
-                return
             shows, history, names = self._version(), self.store.history(), [REPORT]
             # The files may show decisions that have been undone since.
             if history.decisions or any(
@@ -81,10 +91,7 @@ class ReviewedFolder:
                 self._keep_originals(ledger)
                 own = (file.name for file in self.found.files if file.name != CONFIDENCE)
                 names = list(dict.fromkeys([*own, REPORT]))
-            assessment = read_assessment(self.path, self.found)
-            result = with_outcomes(
-                replace(self.reviewed(history), assessment=assessment), self.path
-            )
+            result = self.with_latest(self.reviewed(history))
             with nullcontext(scene) if scene else reopen_scene(result) as opened:
                 write_result(result, opened, AmendedFolder(self.path, names, ledger, shows))
 
@@ -100,33 +107,19 @@ class ReviewedFolder:
         hashes = "".join(sha256_of(file) for file in files if file.exists())
         return f"{self.store.revision()} {hashes}"
 
-    def _are_shown(self, ledger: Ledger) -> bool:
-        """A run writes the files as they are before any decision."""
-        return self._version() == (ledger.shows or "0 ") and (self.path / REPORT).exists()
-
-    def _take_edits(self, ledger: Ledger) -> None:
-        with TemporaryDirectory() as scratch:
-            # The GIS may go on saving, and each edit must be taken exactly once.
-            snapshot = Path(scratch, self._layers.name)
-            try:
-                with (
-                    closing(sqlite3.connect(self._layers)) as source,
-                    closing(sqlite3.connect(snapshot)) as target,
-                ):
-                    source.backup(target)
-                    target.execute("PRAGMA journal_mode = DELETE")
-            except sqlite3.Error as error:
-                raise damaged_result(self._layers, "cannot be read") from error
-            state = self.overlay.state(self.store.history())
-            edits = edits_in(self._layers, self.found, state, snapshot)
-            if edits:
-                self._keep_originals(ledger)
-                self.store.add(edits, Label(words=f"Edited {self._layers.name} in a GIS"))
-                copy_file(snapshot, as_written(self._layers))
-
     def _keep_originals(self, ledger: Ledger) -> None:
         names = self._layers.name, mask_name(self.found.grid), SUMMARY
         keep_originals([self.path / name for name in names], ledger)
+
+
+def _snapshot(layers: Path, copy: Path) -> Path:
+    try:
+        with closing(sqlite3.connect(layers)) as source, closing(sqlite3.connect(copy)) as target:
+            source.backup(target)
+            target.execute("PRAGMA journal_mode = DELETE")
+    except sqlite3.Error as error:
+        raise damaged_result(layers, "cannot be read") from error
+    return copy
 
 
 def take_edits_in(folder: PathName | None) -> None:

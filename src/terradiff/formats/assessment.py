@@ -9,7 +9,6 @@ import shapely
 
 from terradiff.errors import OutputError, TerradiffWarning
 from terradiff.result.assessment import Assessment
-from terradiff.result.features import counted
 from terradiff.result.result import Result
 from terradiff.storage.documents import refuse_newer_format
 from terradiff.storage.files import write_json
@@ -20,7 +19,7 @@ FORMAT_VERSION = 1
 
 def map_fingerprint(result: Result) -> str:
     """What an assessment or a sample is about: these buildings on this ground of these images."""
-    changes = counted(result.changes, result.classes)
+    changes = result.counted
     # Adding zero makes -0.0, which a file may give back for 0.0, the same.
     bounds = shapely.bounds([each.geometry for each in changes]).round(7) + 0.0
     facts = [(each.direction, float(each.area_m2)) for each in changes]
@@ -41,7 +40,7 @@ def read_assessment(folder: Path, result: Result) -> Assessment | None:
         document = json.loads(path.read_bytes())
         refuse_newer_format(path, document["format_version"], FORMAT_VERSION, OutputError)
         is_current = document["map"] == map_fingerprint(result)
-        return Assessment.model_validate(document) if is_current else None
+        return Assessment.of(result.provenance, document) if is_current else None
     except (OSError, ValueError, KeyError, TypeError):
         message = f"{path} is damaged, and is ignored. Run terradiff assess again."
         warnings.warn(message, TerradiffWarning, stacklevel=2)

@@ -3,8 +3,8 @@
 import io
 import shutil
 import sqlite3
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import MISSING, fields
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +19,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from terradiff.formats.rasters import INCOMPLETE
 from terradiff.formats.styles import qgis_style
 from terradiff.geo.grid import Grid
-from terradiff.geo.layers import ROW_KEY, literal_path, read_features
+from terradiff.geo.layers import ROW_KEY, Features, literal_path, read_features
 from terradiff.geo.projection import transform_all
 from terradiff.geo.quiet import ignoring_warnings
 from terradiff.render.layers import Layer
@@ -38,14 +38,19 @@ _SHORT_NAMES = {
 F = TypeVar("F", bound=Feature)
 
 
+def read_stored(path: Path, name: str) -> Features:
+    """A layer of a result's GeoPackage, as it lies there."""
+    try:
+        return read_features(literal_path(path), name)
+    except (DataSourceError, DataLayerError) as error:
+        raise damaged_result(path, f"has no readable layer {name}") from error
+
+
 def read_layer(
     path: Path, name: str, record: type[F], grid: Grid, kept: Sequence[str] = ()
 ) -> tuple[F, ...]:
-    """A layer of a result's GeoPackage. A column that is newer than the file gets its default."""
-    try:
-        _, geometries, arrays, _ = read_features(literal_path(path), name)
-    except (DataSourceError, DataLayerError) as error:
-        raise damaged_result(path, f"has no readable layer {name}") from error
+    """A column that is newer than the file gets its default."""
+    _, geometries, arrays, _ = read_stored(path, name)
     # An empty field is None, or NaN, which differs from itself.
     stored = {
         column: [value if value == value else None for value in array.tolist()]
@@ -69,21 +74,14 @@ def read_layer(
 
 
 def write_geopackage(path: Path, layers: Sequence[Layer]) -> None:
-    # Made elsewhere: pyogrio cannot write to a path with ! in it, nor SQLite on every shared drive.
-    with atomic_path(path) as scratch, TemporaryDirectory() as folder:
-        draft = Path(folder, "draft.gpkg")
-        try:
-            for layer in layers:
-                # The GDAL inside older long-term releases of QGIS warns about the newest version.
-                version = {"VERSION": "1.2"}
-                key = {"FID": ROW_KEY} if issubclass(layer.record, Footprint) else {}
-                _write_layer(
-                    draft, layer, driver="GPKG", dataset_options=version, layer_options=key
-                )
-            _write_styles(draft, [layer.name for layer in layers])
-            _verify(draft, layers)
-        except (DataSourceError, DataLayerError, sqlite3.Error) as error:
-            raise OSError(INCOMPLETE) from error
+    with _drafting(path, "draft.gpkg") as (draft, scratch):
+        for layer in layers:
+            # The GDAL inside older long-term releases of QGIS warns about the newest version.
+            version = {"VERSION": "1.2"}
+            key = {"FID": ROW_KEY} if issubclass(layer.record, Footprint) else {}
+            _write_layer(draft, layer, driver="GPKG", dataset_options=version, layer_options=key)
+        _write_styles(draft, [layer.name for layer in layers])
+        _verify(draft, layers)
         shutil.copyfile(draft, scratch)
 
 
@@ -96,17 +94,26 @@ def write_geojson(path: Path, layer: Layer) -> None:
 
 def write_shapefile(path: Path, layer: Layer) -> None:
     """In a ZIP archive, with its style. The format cuts names to 10 bytes, and text to 254."""
-    with atomic_path(path) as scratch, TemporaryDirectory() as folder:
-        draft = Path(folder, f"{layer.name}.shp")
-        try:
-            with ignoring_warnings():
-                _write_layer(draft, layer, _SHORT_NAMES, driver="ESRI Shapefile", encoding="UTF-8")
-        except (DataSourceError, DataLayerError) as error:
-            raise OSError(INCOMPLETE) from error
+    with _drafting(path, f"{layer.name}.shp") as (draft, scratch):
+        with ignoring_warnings():
+            _write_layer(draft, layer, _SHORT_NAMES, driver="ESRI Shapefile", encoding="UTF-8")
         draft.with_suffix(".qml").write_text(qgis_style(layer.name), "utf-8")
         with ZipFile(scratch, "w", ZIP_DEFLATED) as archive:
             for file in sorted(draft.parent.iterdir()):
                 archive.write(file, file.name)
+
+
+@contextmanager
+def _drafting(path: Path, name: str) -> Iterator[tuple[Path, Path]]:
+    """A file for GDAL to write, and the scratch file that becomes ``path``.
+
+    pyogrio cannot write to a path with ! in it, nor SQLite on every shared drive.
+    """
+    with atomic_path(path) as scratch, TemporaryDirectory() as folder:
+        try:
+            yield Path(folder, name), scratch
+        except (DataSourceError, DataLayerError, sqlite3.Error) as error:
+            raise OSError(INCOMPLETE) from error
 
 
 def _verify(path: Path, layers: Sequence[Layer]) -> None:
@@ -144,23 +151,17 @@ def _write_layer(
 
 def _write_styles(path: Path, names: Sequence[str]) -> None:
     """The table in which QGIS looks for each layer's default style."""
-    rows = [
-        {
-            "f_table_catalog": "",
-            "f_table_schema": "",
-            "f_table_name": name,
-            "f_geometry_column": "geom",
-            "styleName": name,
-            "styleQML": qgis_style(name),
-            "styleSLD": "",
-            "useAsDefault": True,
-            "description": "",
-            "owner": "",
-            "ui": "",
-            "update_time": np.datetime64("NaT", "ms"),
-        }
-        for name in names
-    ]
-    values = [np.array([row[column] for row in rows]) for column in rows[0]]
+    columns = {
+        **dict.fromkeys(("f_table_catalog", "f_table_schema"), ""),
+        "f_table_name": names,
+        "f_geometry_column": "geom",
+        "styleName": names,
+        "styleQML": list(map(qgis_style, names)),
+        "styleSLD": "",
+        "useAsDefault": True,
+        **dict.fromkeys(("description", "owner", "ui"), ""),
+        "update_time": np.datetime64("NaT", "ms"),
+    }
+    values = [np.full(len(names), each) for each in columns.values()]
     values = [each.astype(object) if each.dtype.kind == "U" else each for each in values]
-    pyogrio.raw.write(path, None, values, list(rows[0]), layer="layer_styles", driver="GPKG")
+    pyogrio.raw.write(path, None, values, list(columns), layer="layer_styles", driver="GPKG")

@@ -1,24 +1,22 @@
 """Which files a result has, and what writes each."""
 
-import io
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from terradiff.arrays import PairWindow
 from terradiff.errors import SettingsError
 from terradiff.formats import rasters, vectors
-from terradiff.formats.assessment import write_assessment
+from terradiff.formats.assessment import read_assessment, write_assessment
+from terradiff.formats.export import OF_ONE_LAYER
 from terradiff.formats.folder import OutputFolder, open_output
 from terradiff.formats.images import reopen_scene
 from terradiff.formats.outcomes import carry_outcomes
-from terradiff.formats.spreadsheets import write_csv
 from terradiff.geo.grid import Grid
 from terradiff.imagery.scene import Scene
 from terradiff.progress import Progress, silent
-from terradiff.render.layers import layers_of, lists_of
+from terradiff.render.layers import geopackage_layers, layers_of
 from terradiff.render.overview import draw_overview, panel_side
+from terradiff.render.pages import encode
 from terradiff.render.report import write_report
 from terradiff.result.provenance import Provenance
 from terradiff.result.result import Result
@@ -48,39 +46,38 @@ def file_names(
     formats = [*(["geojson"] if geojson else []), *(["csv"] if csv else [])]
     tables = [f"{layer}.{suffix}" for suffix in formats for layer in layers]
     tables += [UNEXPLAINED, REMOVED] if provenance.permits else []
-    return (
-        rasters.mask_name(grid),
-        CONFIDENCE,
-        provenance.geopackage,
-        *tables,
-        OVERVIEW,
-        REPORT,
-        SUMMARY,
-    )
+    maps = rasters.mask_name(grid), CONFIDENCE, provenance.geopackage
+    return *maps, *tables, OVERVIEW, REPORT, SUMMARY
 
 
 def write_result(
     result: Result, scene: Scene, folder: OutputFolder, progress: Progress = silent
 ) -> tuple[Path, ...]:
     """Write the files that the folder lacks, each whole or not at all."""
-    layers = {layer.name: layer for layer in layers_of(result)}
-    tables = layers | {layer.name: layer for layer in lists_of(result)}
+    layers = layers_of(result)
     preview = result.preview or scene.preview(panel_side(result.grid.shape))
     with ThreadPoolExecutor(1) as aside:
-        overview = aside.submit(_overview_png, result, preview)
-        writers: dict[str, Callable[[Path], None]] = {
-            rasters.mask_name(result.grid): lambda path: rasters.write_mask(path, result),
-            CONFIDENCE: lambda path: rasters.write_confidence(path, result),
-            ".gpkg": lambda path: vectors.write_geopackage(path, list(layers.values())),
-            ".geojson": lambda path: vectors.write_geojson(path, layers[path.stem]),
-            ".csv": lambda path: write_csv(path, tables[path.stem]),
-            OVERVIEW: lambda path: write_bytes(path, overview.result()),
-            REPORT: lambda path: write_report(path, result, scene),
-            SUMMARY: lambda path: write_json(path, summarise(result)),
-        }
-        return folder.publish(
-            lambda path: (writers.get(path.name) or writers[path.suffix])(path), progress
+        overview = aside.submit(
+            lambda: encode(draw_overview(result, preview), "PNG", compress_level=3)
         )
+
+        def write(path: Path) -> None:
+            if path.name == rasters.mask_name(result.grid):
+                rasters.write_mask(path, result)
+            elif path.name == CONFIDENCE:
+                rasters.write_confidence(path, result)
+            elif path.name in GEOPACKAGES:
+                vectors.write_geopackage(path, geopackage_layers(layers))
+            elif path.name == OVERVIEW:
+                write_bytes(path, overview.result())
+            elif path.name == REPORT:
+                write_report(path, result, scene)
+            elif path.name == SUMMARY:
+                write_json(path, summarise(result))
+            else:
+                OF_ONE_LAYER[path.suffix](path, layers[path.stem])
+
+        return folder.publish(write, progress)
 
 
 def save_result(result: Result, out: Path, overwrite: bool, geojson: bool, csv: bool) -> Result:
@@ -93,13 +90,10 @@ def save_result(result: Result, out: Path, overwrite: bool, geojson: bool, csv: 
         reopen_scene(result) as scene,
         open_output(out, result.provenance, names, scene, overwrite, resume=False) as folder,
     ):
-        if result.assessment:
+        # The folder's own assessment of this map may be later than the one that was opened.
+        if own := read_assessment(folder.path, result):
+            result = replace(result, assessment=own)
+        elif result.assessment:
             write_assessment(folder.path, result, result.assessment)
         result = carry_outcomes(result, folder.path)
         return replace(result, files=write_result(result, scene, folder))
-
-
-def _overview_png(result: Result, preview: PairWindow) -> bytes:
-    encoded = io.BytesIO()
-    draw_overview(result, preview).save(encoded, "PNG", compress_level=3)
-    return encoded.getvalue()

@@ -48,7 +48,7 @@ def panel_names(provenance: Provenance) -> tuple[str, str, str]:
 
 
 def period_of(provenance: Provenance) -> str:
-    first, *_, last = (source.date for source in provenance.inputs.values())
+    first, *_, last = provenance.dates
     if provenance.is_inventory:
         return last or "Date unknown"
     if not (first or last):

@@ -26,6 +26,9 @@ from terradiff.result.features import (
 from terradiff.result.footprints import differences, layer_grid, updated
 from terradiff.result.result import Result
 
+LISTS = ("unexplained", "removed", "unobserved", "differences")
+"""The selections of other layers that someone acts on. A GeoPackage holds them only if asked."""
+
 _DTYPES: dict[object, Any] = {
     bool: np.bool_,
     int: np.int32,
@@ -77,39 +80,39 @@ class Layer(NamedTuple):
         return columns
 
 
-def layers_of(result: Result) -> list[Layer]:
-    layers = [
-        Layer(result.provenance.main_layer, Change, result.changes, result),
-        Layer("sites", Site, result.sites, result),
-    ]
-    if result.provenance.maps_roads:
-        layers.append(Layer("roads", Road, result.roads, result))
+def layers_of(result: Result) -> dict[str, Layer]:
+    """By name, with the main one first."""
+    provenance, zones, layers = result.provenance, result.zones, {}
+
+    def add(name: str, record: type[Feature], rows: Sequence[Feature], of: Result = result) -> None:
+        layers[name] = Layer(name, record, rows, of)
+
+    add(provenance.main_layer, Change, result.changes)
+    add("sites", Site, result.sites)
+    if provenance.maps_roads:
+        add("roads", Road, result.roads)
     if result.old_footprints:
-        own = replace(result, grid=layer_grid(result))
-        layers.append(Layer("footprints", Footprint, updated(result), own))
-        layers.append(Layer("old_footprints", OldFootprint, result.old_footprints, own))
+        own, footprints = replace(result, grid=layer_grid(result)), updated(result)
+        add("footprints", Footprint, footprints, own)
+        add("old_footprints", OldFootprint, result.old_footprints, own)
+        add("differences", Footprint, differences(footprints), own)
     if result.review:
-        layers.append(Layer("rejected", Change, result.review.rejected, result))
-        layers.append(Layer("checked", CheckedArea, result.review.checked, result))
-    if result.zones:
-        layers.append(Layer("zones", Zone, result.zones, result))
-    if result.zones and result.provenance.is_timeline:
-        rows = zones_by_period(
-            result.zones, result.changes, result.classes, result.provenance.units
-        )
-        layers.append(Layer("zone_periods", ZonePeriod, rows, result))
+        add("rejected", Change, result.review.rejected)
+        add("checked", CheckedArea, result.review.checked)
+    if provenance.permits:
+        add("unexplained", Zone, leads.unexplained(zones))
+    if zones:
+        add("zones", Zone, zones)
+        add("removed", Zone, leads.removed(zones))
+        add("unobserved", Zone, leads.unobserved(zones))
+    if zones and provenance.is_timeline:
+        periods = zones_by_period(zones, result.changes, result.classes, provenance.units)
+        add("zone_periods", ZonePeriod, periods)
     return layers
 
 
-def lists_of(result: Result) -> list[Layer]:
-    """The selections of its zones and footprints that someone acts on."""
-    choosers = {"unexplained": leads.unexplained} if result.provenance.permits else {}
-    choosers |= {"removed": leads.removed, "unobserved": leads.unobserved} if result.zones else {}
-    lists = [Layer(name, Zone, choose(result.zones), result) for name, choose in choosers.items()]
-    if result.old_footprints:
-        own = replace(result, grid=layer_grid(result))
-        lists.append(Layer("differences", Footprint, differences(updated(result)), own))
-    return lists
+def geopackage_layers(layers: dict[str, Layer]) -> list[Layer]:
+    return [layer for name, layer in layers.items() if name not in LISTS]
 
 
 def points_in(shapes: Sequence[shapely.Geometry], grid: Grid) -> dict[str, list[float]]:

@@ -10,7 +10,6 @@ from terradiff.render.fonts import font
 from terradiff.render.heading import panel_names
 from terradiff.render.palette import CAPTION_ONLY_COLOUR, DIRECTION_COLOURS
 from terradiff.render.pictures import Painter, Panels, draw_stencil, hatching, round_length
-from terradiff.result.account import coverage_sentences
 from terradiff.result.result import Result
 
 PANEL = 512
@@ -55,7 +54,7 @@ def panel_side(shape: tuple[int, int]) -> int:
 
 
 def _titles(result: Result) -> list[str]:
-    dates = *(result.provenance.inputs[side].date for side in ("before", "after")), None
+    dates = result.provenance.dates[0], result.provenance.dates[-1], None
     pairs = zip(panel_names(result.provenance), dates, strict=True)
     return [f"{name} · {date}" if date else name for name, date in pairs]
 
@@ -67,7 +66,7 @@ def _legend(result: Result) -> dict[str, Image.Image]:
     if any(site.evidence == "caption" for site in result.sites):
         colours["Described only"] = CAPTION_ONLY_COLOUR
     swatches = {name: Image.new("RGB", (SMALL, SMALL), colour) for name, colour in colours.items()}
-    if coverage_sentences(result.observed_fraction):
+    if result.is_partly_observed:
         swatches["Not observed"] = Image.fromarray(hatching((SMALL, SMALL)))
     return swatches
 

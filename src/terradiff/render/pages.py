@@ -3,6 +3,7 @@
 import base64
 import io
 from functools import cache, partial
+from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from PIL import Image
@@ -15,6 +16,7 @@ from terradiff.language.phrases import (
     headline,
     shorten,
 )
+from terradiff.result.leads import reason_of
 
 
 def render_page(package: str, template: str, units: str = "m", **values: object) -> str:
@@ -34,6 +36,7 @@ def _templates(package: str, units: str) -> Environment:
     templates.filters.update(
         area=partial(format_area, units=units),
         distance=partial(format_length, units=units),
+        reason=partial(reason_of, units=units),
         share=format_share,
         headline=headline,
         count=count,
@@ -42,7 +45,12 @@ def _templates(package: str, units: str) -> Environment:
     return templates
 
 
-def data_uri(image: Image.Image, encoding: str = "jpeg") -> str:
+def encode(image: Image.Image, kind: str, **options: Any) -> bytes:
     encoded = io.BytesIO()
-    image.save(encoded, encoding, quality=80, subsampling=0)
-    return f"data:image/{encoding};base64,{base64.b64encode(encoded.getvalue()).decode()}"
+    image.save(encoded, kind, **options)
+    return encoded.getvalue()
+
+
+def data_uri(image: Image.Image, encoding: str = "jpeg") -> str:
+    content = encode(image, encoding, quality=80, subsampling=0)
+    return f"data:image/{encoding};base64,{base64.b64encode(content).decode()}"

@@ -27,6 +27,7 @@ FINENESS = 2
 """Outlines are drawn this many times too large and then shrunk, which smooths their edges."""
 
 LINE_WIDTH = 3
+MOST_CLOSE_UP_M = 1024
 
 POLYGONS_PER_BATCH = 1024
 """Drawing copies its polygons twice, and a county has too many to copy at once."""
@@ -75,6 +76,19 @@ class Painter:
             return panels._replace(changes=_hatch(panels.changes, seen))
         return panels
 
+    def close_up(
+        self, scene: Scene, dated: Change | Site, shown: list[Geometry], least_m: float, side: int
+    ) -> tuple[Panels, Box]:
+        """The ground around ``shown``. In a timeline, on the dates between which ``dated`` lies."""
+        grid, names = self._result.grid, self._result.provenance.date_names
+        left, top, right, bottom = shapely.total_bounds(grid.to_pixels(shown))
+        span_m = 1.2 * max(right - left, bottom - top) * grid.resolution
+        span = math.ceil(min(max(span_m, least_m), MOST_CLOSE_UP_M) / grid.resolution)
+        box = grid.box.around((top + bottom) / 2, (left + right) / 2, span)
+        if isinstance(scene, Series) and dated.last_before and dated.first_after:
+            scene = scene.pair(names.index(dated.last_before), names.index(dated.first_after))
+        return self.panels(scene.read(*box), box, side, fill=0.2), box
+
 
 def round_length(longest: float, units: str = "m") -> float:
     """For a scale bar, in metres: 1, 2 or 5 times a power of ten of the units."""
@@ -118,11 +132,3 @@ def draw_stencil(
             pen.line(points, fill=255, width=LINE_WIDTH)
             pen.circle(points[:2], radius=LINE_WIDTH // 2, fill=255)
     return stencil.reduce(FINENESS)
-
-
-def scene_of(feature: Change | Site, result: Result, scene: Scene) -> Scene:
-    """The two dates that show a feature: in a timeline, those between which it happened."""
-    if not (isinstance(scene, Series) and feature.last_before and feature.first_after):
-        return scene
-    names = result.provenance.date_names
-    return scene.pair(names.index(feature.last_before), names.index(feature.first_after))

@@ -1,18 +1,15 @@
 """``report.html``: one self-contained page to send or to print."""
 
-import math
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from terradiff.imagery.scene import Scene
 from terradiff.language.kinds import KINDS
-from terradiff.notices import Notice, weighty
 from terradiff.render.heading import files_of, panel_names, period_of, place_of, title_of
 from terradiff.render.pages import data_uri, render_page
 from terradiff.render.palette import CAPTION_ONLY_COLOUR, DIRECTION_COLOURS
-from terradiff.render.pictures import Painter, round_length, scene_of
+from terradiff.render.pictures import Painter, round_length
 from terradiff.result import leads
 from terradiff.result.features import Site
 from terradiff.result.result import Result
@@ -29,7 +26,7 @@ CARD_SIDE = 256
 FEW_ZONES = 25
 """Zones with no change fill the table only to this length. A county has pages of them."""
 
-LEAST_CARD_M, MOST_CARD_M = 96, 1024
+LEAST_CARD_M = 96
 """How much of the scene a card shows."""
 
 
@@ -41,12 +38,6 @@ class Card(NamedTuple):
     left: float
     top: float
     """Where it lies on the map, in percent."""
-
-
-class Scale(NamedTuple):
-    metres: float
-    width: float
-    """In percent of the map's."""
 
 
 def write_report(path: Path, result: Result, scene: Scene) -> None:
@@ -67,12 +58,12 @@ def write_report(path: Path, result: Result, scene: Scene) -> None:
         noun="parcel" if provenance.permits else "zone",
         leads=leads.unexplained(result.zones),
         removed=leads.removed(result.zones),
-        reason=partial(leads.reason_of, units=provenance.units),
         most_leads=MOST_LEADS,
         warnings=[
             each
-            for each in weighty(provenance.notices)
-            if each.weight == "warning" and not _heads_leads(each, result)
+            for each in provenance.notices
+            if each.weight == "warning"
+            and not (each.topic == leads.CUT_SHORT and provenance.permits)  # It heads the leads.
         ],
         summary=summarise(result),
         title=title_of(provenance) or ("Buildings" if provenance.is_inventory else "Change report"),
@@ -81,7 +72,7 @@ def write_report(path: Path, result: Result, scene: Scene) -> None:
         period=period_of(provenance),
         map=data_uri(whole.changes),
         aspect=shape[1] / shape[0],
-        scale=Scale(bar, 100 * bar / across),
+        scale={"metres": bar, "width": 100 * bar / across},
         cards=list(_cards(result, scene, painter)),
         zones=zones[: min(max(changed, FEW_ZONES), MOST_ZONES)],
         kinds=KINDS,
@@ -90,21 +81,12 @@ def write_report(path: Path, result: Result, scene: Scene) -> None:
     write_text(path, page)
 
 
-def _heads_leads(notice: Notice, result: Result) -> bool:
-    return notice.topic == leads.CUT_SHORT and result.provenance.permits is not None
-
-
 def _cards(result: Result, scene: Scene, painter: Painter) -> Iterator[Card]:
     mapped = [site for site in result.sites if site.evidence != "caption"]
     unmapped = [site for site in result.sites if site.evidence == "caption"]
     height, width = result.grid.shape
     for site in mapped[:MOST_MAPPED_SITES] + unmapped[:MOST_UNMAPPED_SITES]:
-        left, top, right, bottom = result.grid.to_pixels([site.geometry])[0].bounds
-        row, col = (top + bottom) / 2, (left + right) / 2
-        span = 1.1 * max(right - left, bottom - top) * result.grid.resolution
-        side = math.ceil(min(max(span, LEAST_CARD_M), MOST_CARD_M) / result.grid.resolution)
-        box = result.grid.box.around(row, col, side)
-        panels = painter.panels(scene_of(site, result, scene).read(*box), box, CARD_SIDE, fill=0.2)
-        pictures = [data_uri(panel) for panel in panels]
-        metres = box.width * result.grid.resolution
+        panels, box = painter.close_up(scene, site, [site.geometry], LEAST_CARD_M, CARD_SIDE)
+        col, row = result.grid.to_pixels([site.geometry])[0].envelope.centroid.coords[0]
+        pictures, metres = list(map(data_uri, panels)), box.width * result.grid.resolution
         yield Card(site, pictures, metres, 100 * col / width, 100 * row / height)

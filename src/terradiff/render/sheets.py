@@ -1,24 +1,22 @@
 """A page to print for field visits, with one sheet for each parcel or site."""
 
-import math
 import warnings
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import shapely
+from shapely import Geometry
 
 from terradiff.errors import TerradiffWarning
-from terradiff.geo.box import Box
 from terradiff.geo.grid import Grid
 from terradiff.imagery.scene import Scene
 from terradiff.parcels.shares import parts_by_zone
+from terradiff.render.heading import panel_names
 from terradiff.render.layers import Layer, points_in
 from terradiff.render.pages import data_uri, render_page
 from terradiff.render.palette import DIRECTION_COLOURS
-from terradiff.render.pictures import Painter, draw_stencil, scene_of
+from terradiff.render.pictures import MOST_CLOSE_UP_M, Painter, draw_stencil
 from terradiff.result.features import Change, Feature, Site, Zone, by_site
-from terradiff.result.leads import reason_of
 from terradiff.result.result import Result
 from terradiff.storage.files import write_text
 
@@ -26,7 +24,7 @@ PICTURE_SIDE = 480
 MOST_CHANGES = 16
 """More would not fit on the sheet."""
 
-LEAST_M, WHOLE_M, MOST_M = 64, 256, 1024
+LEAST_M, WHOLE_M = 64, 256
 """How much ground a sheet shows. Of a parcel wider than the second, it shows only the changes."""
 
 
@@ -61,11 +59,10 @@ def write_sheets(path: Path, layer: Layer, scene: Scene, most: int) -> int:
         "sheets.html",
         result.provenance.units,
         result=result,
-        reason=partial(reason_of, units=result.provenance.units),
         sheets=sheets,
         total=len(ranked),
         of_sites=layer.record is Site,
-        headings=result.headings,
+        panels=panel_names(result.provenance),
         most_changes=MOST_CHANGES,
         colours={"building": DIRECTION_COLOURS["built"]}
         if result.provenance.is_inventory
@@ -96,12 +93,12 @@ def _sheet(
     pieces = [change.geometry for change in changes]
     if not isinstance(feature, Site):
         pieces = [piece.intersection(feature.geometry) for piece in pieces]
-    box = _frame(feature.geometry, pieces, grid)
     # A timeline's zone is shown on the two dates of its largest change.
     dated = feature if isinstance(feature, Site) else changes[0]
-    inputs = result.provenance.inputs
-    dates = dated.last_before or inputs["before"].date, dated.first_after or inputs["after"].date
-    panels = painter.panels(scene_of(dated, result, scene).read(*box), box, PICTURE_SIDE, fill=0.2)
+    first, *_, last = result.provenance.dates
+    dates = dated.last_before or first, dated.first_after or last
+    shown = _shown(feature.geometry, pieces, grid)
+    panels, box = painter.close_up(scene, dated, shown, LEAST_M, PICTURE_SIDE)
     parts = shapely.get_parts(grid.to_pixels([feature.geometry]))
     outline = draw_stencil(list(parts), box, (panels.after.height, panels.after.width), fill=0)
     for panel in panels:
@@ -114,13 +111,10 @@ def _sheet(
     return _Sheet(feature, pictures, dates, across, point, list(zip(changes, points, strict=True)))
 
 
-def _frame(outline: shapely.Geometry, pieces: list[shapely.Geometry], grid: Grid) -> Box:
+def _shown(outline: Geometry, pieces: list[Geometry], grid: Grid) -> list[Geometry]:
     """The whole outline if it is small; else all its changes, or at least the largest."""
-    views = [([outline], WHOLE_M), (pieces, MOST_M), (pieces[:1], MOST_M)]
-    for shapes, most_m in (view for view in views if view[0]):
+    for shapes, most_m in (([outline], WHOLE_M), (pieces or [outline], MOST_CLOSE_UP_M)):
         left, top, right, bottom = shapely.total_bounds(grid.to_pixels(shapes))
-        span_m = max(right - left, bottom - top) * grid.resolution
-        if span_m <= most_m:
-            break
-    side = math.ceil(min(max(1.25 * span_m, LEAST_M), MOST_M) / grid.resolution)
-    return grid.box.around((top + bottom) / 2, (left + right) / 2, side)
+        if max(right - left, bottom - top) * grid.resolution <= most_m:
+            return shapes
+    return shapes[:1]

@@ -28,11 +28,13 @@ PAGE = (
 
 KIND_NOUNS: dict[Kind | None, str] = {
     "new": "new {}",
+    None: "{}",
+    "demolition": "{}",
     "extension": "extension",
     "replacement": "replacement",
-    "demolition": "{}",
     "reduction": "{} section",
 }
+"""In the order in which they are listed. Kinds that share a noun are counted together."""
 
 MOST_LISTED = 20
 
@@ -105,10 +107,11 @@ def count_sentences(changes: Sequence[Change], units: str, grid: Grid | None = N
 
 def kinds_phrase(changes: Sequence[Change]) -> str:
     """Changes of one class, like "3 new buildings and 2 extensions"."""
-    name, numbers = changes[0].class_name, Counter(change.kind for change in changes)
-    nouns = {kind: noun.format(name) for kind, noun in KIND_NOUNS.items()}
-    nouns[None] = f"other {name}" if any(numbers) else name
-    return listed([count(numbers[kind], noun) for kind, noun in nouns.items() if numbers[kind]])
+    name, kinds = changes[0].class_name, Counter(change.kind for change in changes)
+    numbers = Counter[str]()
+    for kind, noun in (KIND_NOUNS | ({None: "other {}"} if kinds["new"] else {})).items():
+        numbers[noun.format(name)] += kinds[kind]
+    return listed([count(number, noun) for noun, number in numbers.items() if number])
 
 
 def map_words(changes: Sequence[Change], provenance: Provenance) -> str:

@@ -1,11 +1,13 @@
 """How right a result is."""
 
 from functools import partial
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from terradiff.language.phrases import count, format_area, format_share, format_whole
 from terradiff.metrics.significance import Estimate
+from terradiff.result.provenance import Provenance
 
 
 class Assessment(BaseModel):
@@ -15,6 +17,8 @@ class Assessment(BaseModel):
 
     truth: str | None = None
     """The name of the file that it was checked against."""
+    is_partial: bool = False
+    """Whether that file seems to cover only part of the scene, which would lower the precision."""
     plots: int | None = None
     """Or how many plots of the sample were judged."""
     precision: Estimate | None
@@ -26,28 +30,34 @@ class Assessment(BaseModel):
     built_m2: Estimate
     removed: Estimate
     removed_m2: Estimate
+    units: str = Field("m", exclude=True)
+    is_inventory: bool = Field(False, exclude=True)
+    """These two are the result's own. They only choose the words, and are not stored."""
+
+    @classmethod
+    def of(cls, provenance: Provenance, found: dict[str, Any]) -> Self:
+        told = {"units": provenance.units, "is_inventory": provenance.is_inventory}
+        return cls.model_validate(found | told)
 
     @property
     def sentence(self) -> str:
         """The finding, fit to be quoted."""
-        return self.sentence_in("m")
-
-    def sentence_in(self, units: str, is_inventory: bool = False) -> str:
-        noun = "building" if is_inventory else "change"
-        right, found = f"the automatic map shows no {noun}", f"no real {noun} was seen"
-        if self.precision:
-            right = f"{self.precision.spell(format_share)} of the automatic map's {noun}s are right"
-        if self.recall:
-            found = f"it finds {self.recall.spell(format_share)} of the real ones"
-        number, area = (
-            self.built.spell(format_whole),
-            self.built_m2.spell(partial(format_area, units=units)),
-        )
-        built = f"{number} {'building was' if number == '1' else 'buildings were'} built"
-        if is_inventory:
-            built = f"{number} {'building stands' if number == '1' else 'buildings stand'} there"
-        basis, truly = f"Checked against {self.truth}", "in truth"
+        basis, truly, least = f"Checked against {self.truth}", "in truth", ""
         if self.plots is not None:
             plots = count(self.plots, "random plot")
             basis, truly = f"Judged on {plots} (95% intervals in brackets)", "an estimated"
-        return f"{basis}, {right} and {found}; {truly} {built}, covering {area}."
+        if self.is_partial:
+            basis, least = f"{basis}, which may cover only part of the scene", "at least "
+        noun = "building" if self.is_inventory else "change"
+        right, found = f"the automatic map shows no {noun}", f"no real {noun} was seen"
+        if self.precision:
+            share = self.precision.spell(format_share)
+            right = f"{least}{share} of the automatic map's {noun}s are right"
+        if self.recall:
+            found = f"it finds {self.recall.spell(format_share)} of the real ones"
+        number = self.built.spell(format_whole)
+        area = self.built_m2.spell(partial(format_area, units=self.units))
+        built = "building was built" if number == "1" else "buildings were built"
+        if self.is_inventory:
+            built = "building stands there" if number == "1" else "buildings stand there"
+        return f"{basis}, {right} and {found}; {truly} {least}{number} {built}, covering {area}."

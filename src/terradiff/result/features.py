@@ -11,6 +11,7 @@ from shapely import Geometry
 
 from terradiff.language.claims import names_buildings, read_claims
 from terradiff.language.kinds import DIRECTIONS, Direction, Kind
+from terradiff.language.phrases import count, format_area
 from terradiff.language.words import tokenize
 
 Evidence = Literal["both", "mask", "caption"]
@@ -245,6 +246,18 @@ def totals(changes: Iterable[Change | Road]) -> dict[str, Any]:
         **{direction: len(each) for direction, each in areas.items()},
         **{f"{direction}_m2": round(sum(each, 0.0), 1) for direction, each in areas.items()},
     }
+
+
+def totals_in_words(sums: Mapping[str, Any], units: str, is_inventory: bool = False) -> list[str]:
+    """Like "3 built (420 m²)" and "1 removed (90 m²)", or of one image "3 buildings (420 m²)"."""
+    clauses = []
+    for direction in DIRECTIONS:
+        number, area = sums[direction], sums[f"{direction}_m2"]
+        is_standing = is_inventory and direction == "built"
+        what = count(number, "building") if is_standing else f"{number:,} {direction}"
+        if number or area:
+            clauses.append(f"{what} ({format_area(area, units)})")
+    return clauses
 
 
 def by_site(changes: Iterable[Change]) -> defaultdict[int, list[Change]]:

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from terradiff.language.kinds import DIRECTIONS
-from terradiff.language.phrases import count, format_area
-from terradiff.result.features import Change, totals
+from terradiff.language.phrases import count
+from terradiff.result.features import Change, totals, totals_in_words
 
 WHOLLY = 0.995
 """The observed share from which a scene counts as seen whole."""
@@ -43,13 +42,8 @@ def period_sentences(
         return []
     sentences = []
     for period, members in by_period(changes, names).items():
-        sums = totals(members)
-        clauses = [
-            f"{sums[direction]:,} {direction} ({format_area(sums[f'{direction}_m2'], units)})"
-            for direction in DIRECTIONS
-            if sums[direction]
-        ]
-        sentences.append(f"{period}: {_in_observed(' and '.join(clauses), steps.get(period))}.")
+        found = " and ".join(totals_in_words(totals(members), units))
+        sentences.append(f"{period}: {_in_observed(found, steps.get(period))}.")
     if doubtful := sum(bool(change.doubtful) for change in changes):
         verb = "is" if doubtful == 1 else "are"
         sentences.append(f"{count(doubtful, 'change')} {verb} doubtful, resting on a single date.")

@@ -141,13 +141,16 @@ class Provenance(_Record):
         return len(self.inputs) > 2
 
     @property
+    def dates(self) -> list[str | None]:
+        return [source.date for source in self.inputs.values()]
+
+    @property
     def date_names(self) -> list[str]:
         """What each image is called: by its date, else its file, else its place in the order."""
-        inputs = self.inputs.values()
-        files = [PureWindowsPath(each.path or "").stem for each in inputs]
-        dates = [each.date or file for each, file in zip(inputs, files, strict=True)]
-        numbers = [f"date {number}" for number in range(1, len(inputs) + 1)]
-        return next(own for own in (dates, files, numbers) if len({*own} - {""}) == len(inputs))
+        files = [PureWindowsPath(each.path or "").stem for each in self.inputs.values()]
+        dates = [date or file for date, file in zip(self.dates, files, strict=True)]
+        numbers = [f"date {number}" for number in range(1, len(files) + 1)]
+        return next(own for own in (dates, files, numbers) if len({*own} - {""}) == len(files))
 
     def restore_grid(self) -> Grid:
         record, named = self.grid, self.crs_wkt or self.grid.crs

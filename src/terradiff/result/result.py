@@ -34,7 +34,7 @@ from terradiff.result.features import (
     by_site,
     counted,
 )
-from terradiff.result.periods import Period, period_sentences
+from terradiff.result.periods import WHOLLY, Period, period_sentences
 from terradiff.result.provenance import Provenance
 
 
@@ -81,6 +81,15 @@ class Result:
     def classes(self) -> list[str]:
         return self.provenance.model.classes
 
+    @cached_property
+    def counted(self) -> list[Change]:
+        """The changes that totals count."""
+        return counted(self.changes, self.classes)
+
+    @property
+    def is_partly_observed(self) -> bool:
+        return self.observed_fraction < WHOLLY
+
     @property
     def parts(self) -> frozenset[str]:
         """Which groups of `optional` columns its layers have."""
@@ -108,7 +117,7 @@ class Result:
                 if self.provenance.is_inventory
                 else change_sentences(self.changes, self.classes, self.grid, units)
             ),
-            *period_sentences(counted(self.changes, self.classes), self.period_coverage, units),
+            *period_sentences(self.counted, self.period_coverage, units),
             *road_sentences(self.roads, units),
             *unmapped_sentences(self.sites),
             *disagreement_sentences(self.sites),

@@ -7,7 +7,7 @@ from terradiff.language.claims import names_roads
 from terradiff.language.kinds import DIRECTIONS, KINDS
 from terradiff.notices import Notice, weighty
 from terradiff.result.account import road_lengths
-from terradiff.result.features import EVIDENCE, Change, Review, Road, counted, totals
+from terradiff.result.features import EVIDENCE, Change, Road, totals
 from terradiff.result.footprints import footprint_sentence, status_counts
 from terradiff.result.leads import permit_summary, zone_sentences
 from terradiff.result.periods import by_period
@@ -25,7 +25,7 @@ def summarise(result: Result) -> Document:
         "format_version": FORMAT_VERSION,
         "caption": result.caption,
         "account": result.account,
-        **tallies(counted(result.changes, result.classes)),
+        **tallies(result.counted),
         "kinds": {kind: kinds[kind] for direction in DIRECTIONS for kind in KINDS[direction]},
         "classes": {name: tallies(_of_class(result, name)) for name in result.classes},
         **({"roads": _road_tallies(result.roads)} if provenance.maps_roads else {}),
@@ -44,7 +44,7 @@ def summarise(result: Result) -> Document:
         **(_of_footprints(result) if result.old_footprints else {}),
         "kept_fields": list(result.kept_fields),
         **({"unexplained": permit_summary(result.zones, provenance, permits)} if permits else {}),
-        **({"review": review_progress(result.changes, result.review)} if result.review else {}),
+        **({"review": review_progress(result)} if result.review else {}),
     }
 
 
@@ -83,8 +83,9 @@ def tallies(changes: Sequence[Change | Road]) -> Document:
     }
 
 
-def review_progress(changes: Sequence[Change], review: Review) -> Document:
-    statuses = Counter(change.status for change in changes)
+def review_progress(reviewed: Result) -> Document:
+    statuses, review = Counter(change.status for change in reviewed.changes), reviewed.review
+    assert review
     return {
         "accepted": statuses["accepted"] + statuses["kept"],
         "rejected": len(review.rejected),
@@ -95,7 +96,7 @@ def review_progress(changes: Sequence[Change], review: Review) -> Document:
 
 
 def _periods(result: Result) -> list[Document]:
-    periods = by_period(counted(result.changes, result.classes), result.provenance.date_names)
+    periods = by_period(result.counted, result.provenance.date_names)
     return [
         {
             **period._asdict(),

@@ -2,15 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from terradiff.errors import OutputError, TerradiffError
 from terradiff.language.phrases import some_of
 
-if TYPE_CHECKING:
-    from pydantic import BaseModel, ValidationError
-
-M = TypeVar("M", bound="BaseModel")
+M = TypeVar("M", bound=BaseModel)
 
 Document = dict[str, Any]
 """A JSON object."""
@@ -31,7 +30,7 @@ def refuse_newer_format(path: Path, found: object, known: int, error: type[Terra
         raise error(path, f"was written by a newer release, in format {found}", "upgrade terradiff")
 
 
-def faults(error: "ValidationError") -> str:
+def faults(error: ValidationError) -> str:
     """Which fields of a document are wrong, and how."""
     clauses = []
     for fault in error.errors():

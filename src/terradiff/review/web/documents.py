@@ -18,7 +18,7 @@ from terradiff.language.kinds import KINDS
 from terradiff.language.phrases import count
 from terradiff.notices import weighty
 from terradiff.render.heading import panel_names, title_of
-from terradiff.render.layers import layers_of, lists_of
+from terradiff.render.layers import LISTS, layers_of
 from terradiff.render.palette import CAPTION_ONLY_COLOUR, CONFIDENCE_RAMP, DIRECTION_COLOURS
 from terradiff.render.sheets import has_sheets
 from terradiff.result.features import Change, Feature, Review, Site
@@ -39,12 +39,12 @@ def describe_result(session: Session, steps: Sequence[float]) -> Document:
     result = session.result
     return {
         "name": title_of(result.provenance) or session.folder.resolve().name,
-        "dates": [source.date for source in result.provenance.inputs.values()],
+        "dates": result.provenance.dates,
         "warnings": [notice.finding for notice in weighty(result.notices)],
         "classes": result.classes,
         "kinds": KINDS,
         "isInventory": result.provenance.is_inventory,
-        "partlyObserved": result.observed_fraction < 0.995,
+        "partlyObserved": result.is_partly_observed,
         "grid": {
             "width": result.grid.width,
             "height": result.grid.height,
@@ -127,10 +127,11 @@ def describe_outlines(changes: Sequence[Change], grid: Grid) -> Document:
 
 
 def _exports(result: Result) -> Document:
-    layers = [*lists_of(result), *layers_of(replace(result, review=Review((), ())))]
+    layers = layers_of(replace(result, review=Review((), ())))
+    names = dict.fromkeys([*filter(layers.get, LISTS), *layers])
     return {
-        "layers": [each.name for each in layers],
-        "sheets": [each.name for each in layers if has_sheets(each)],
+        "layers": list(names),
+        "sheets": [name for name in names if has_sheets(layers[name])],
         "mostSheets": defaults.MOST_SHEETS,
         "unplaced": [] if result.grid.on_globe else IN_DEGREES,
     }

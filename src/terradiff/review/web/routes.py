@@ -16,7 +16,6 @@ from terradiff import defaults
 from terradiff.decisions.log import Span
 from terradiff.errors import OutputError
 from terradiff.formats.export import SUFFIXES, export
-from terradiff.formats.outcomes import with_outcomes
 from terradiff.formats.writer import REPORT
 from terradiff.render.palette import DIRECTION_COLOURS
 from terradiff.review.corrections import export_corrections
@@ -49,7 +48,7 @@ _REPORT_POLICY = {
 
 
 def result(request: Request) -> Response:
-    return Response(watcher_of(request).current().description, media_type="application/json")
+    return Response(session_of(request).description, media_type="application/json")
 
 
 def state(request: Request) -> Response:
@@ -85,7 +84,7 @@ def shapes(request: Request) -> Response:
 
 
 def tile(request: Request) -> Response:
-    tiles, layer = watcher_of(request).current().tiles, request.path_params["layer"]
+    tiles, layer = session_of(request).tiles, request.path_params["layer"]
     zoom, col, row = (request.path_params[name] for name in ("zoom", "col", "row"))
     if layer not in _LAYERS or not tiles.exists(zoom, col, row):
         raise HTTPException(404)
@@ -96,17 +95,16 @@ def tile(request: Request) -> Response:
 
 
 def thumbnail(request: Request) -> Response:
-    picture = watcher_of(request).current().tiles.thumbnail(*_square(request), dates=_span(request))
+    picture = session_of(request).tiles.thumbnail(*_square(request), dates=_span(request))
     return Response(picture, media_type="image/jpeg", headers=_CACHED)
 
 
 def chip(request: Request) -> Response:
-    current = watcher_of(request).current()
-    session = current.session
+    session = session_of(request)
     change = session.state().amended(session.named([request.path_params["id"]])[0])
     (outline,) = session.result.grid.to_pixels([change.geometry])
     span = Span.of(change, session.dates)
-    picture = current.tiles.chip(outline, DIRECTION_COLOURS[change.direction], span)
+    picture = session.tiles.chip(outline, DIRECTION_COLOURS[change.direction], span)
     return Response(picture, media_type="image/jpeg")
 
 
@@ -117,18 +115,12 @@ def download(request: Request) -> Response:
     if suffix not in SUFFIXES or not re.fullmatch("[a-z_]{1,20}", stem):
         raise HTTPException(404)
     session, layer = session_of(request), None if stem == _WHOLE else stem
+    sheets = int(most) if re.fullmatch("[1-9][0-9]{0,5}", most) else defaults.MOST_SHEETS
+    reviewed = session.files.with_latest(session.reviewed())
     with tempfile.TemporaryDirectory() as scratch:
-        export(
-            with_outcomes(session.reviewed(), session.folder),
-            Path(scratch, name),
-            layer=layer,
-            sheets=layer,
-            most_sheets=int(most)
-            if re.fullmatch("[1-9][0-9]{0,5}", most)
-            else defaults.MOST_SHEETS,
-            scene=session.scene,
-        )
-        content = Path(scratch, name).read_bytes()
+        path = Path(scratch, name)
+        export(reviewed, path, layer=layer, sheets=layer, most_sheets=sheets, scene=session.scene)
+        content = path.read_bytes()
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(content, media_type="application/octet-stream", headers=headers)
 
@@ -151,20 +143,20 @@ def report(request: Request) -> Response:
 
 def act(request: Request, action: Action) -> Response:
     watcher = watcher_of(request)
-    current = watcher.current()
-    if request.query_params.get("edition") != current.edition:
+    session = watcher.current()
+    if request.query_params.get("edition") != session.edition:
         raise HTTPException(409, "The comparison has been run again. Reload the page.")
-    store = current.session.store
+    store = session.store
     try:
         with _DECIDING:
             if store.action_of(action.token) is None:
                 if action.revision not in (None, store.revision()):
                     raise HTTPException(412, "Another tab has decided something meanwhile.")
-                action.apply(current.session)
+                action.apply(session)
     except OutputError as error:  # Such as a full disk. The page keeps the action, and tries again.
         raise HTTPException(503, str(error)) from error
     watcher.follow_soon()
-    return _state(watcher, describe_state(current.session))
+    return _state(watcher, describe_state(session))
 
 
 def _state(watcher: Watcher, decided: Document) -> Response:

@@ -85,8 +85,7 @@ def plot(request: Request) -> Response:
 def picture(request: Request) -> Response:
     """Before and after, side by side."""
     view = _View.model_validate(dict(request.query_params))
-    tiles = watcher_of(request).current().tiles
-    content = tiles.thumbnail(view.col, view.row, view.side, PICTURE)
+    content = session_of(request).tiles.thumbnail(view.col, view.row, view.side, PICTURE)
     return Response(content, media_type="image/jpeg", headers={"Cache-Control": "max-age=3600"})
 
 
@@ -100,10 +99,8 @@ def _progress(sampler: Sampler, sample: Sample, assessment: Assessment | None) -
         "size": sample.size,
         "most": len(sample.plots),
         "judged": len(sample.judgements),
-        "dates": [source.date for source in provenance.inputs.values()],
-        "assessment": assessment
-        and assessment.model_dump()
-        | {"sentence": assessment.sentence_in(provenance.units, provenance.is_inventory)},
+        "dates": provenance.dates,
+        "assessment": assessment and assessment.model_dump() | {"sentence": assessment.sentence},
     }
 
 

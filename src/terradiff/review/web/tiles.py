@@ -1,9 +1,8 @@
 """Pictures for the page, cut on demand from the user's own rasters."""
 
-import io
 import math
 import threading
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import shapely
@@ -20,6 +19,7 @@ from terradiff.formats.writer import CONFIDENCE
 from terradiff.geo.box import Box
 from terradiff.imagery.series import Series
 from terradiff.imagery.sources.gdal import open_dataset
+from terradiff.render.pages import encode
 from terradiff.render.palette import CONFIDENCE_RAMP, rgb
 from terradiff.render.pictures import hatching
 from terradiff.review.session import Session
@@ -31,6 +31,8 @@ CHIP = 192
 _CHIP_MARGIN_M = 10
 _FINEST_STEP = 1 / 32
 _CACHED_TILES = 1024
+
+_jpeg = partial(encode, kind="JPEG", quality=90)
 
 
 class Tiles:
@@ -78,13 +80,13 @@ class Tiles:
         percents[:height, :width] = np.round(100 * np.nan_to_num(values))
         image = Image.fromarray(percents)
         image.putpalette(_confidence_palette(), "RGBA")
-        return _encode(image, "PNG")
+        return encode(image, "PNG", compress_level=1)
 
     def thumbnail(
         self, col: int, row: int, side: int, size: int = THUMBNAIL, dates: Span | None = None
     ) -> bytes:
         """A square of the grid, before and after side by side, as JPEG."""
-        return _encode(self._side_by_side(col, row, side, size, dates), "JPEG")
+        return _jpeg(self._side_by_side(col, row, side, size, dates))
 
     def chip(self, outline: Geometry, colour: str, dates: Span) -> bytes:
         """An outline in the grid's pixels, on a `thumbnail` of the ground around it."""
@@ -95,7 +97,7 @@ class Tiles:
         ring = (shapely.get_coordinates(outline.exterior) - corner) * CHIP / side
         for shift in (0, CHIP):
             ImageDraw.Draw(picture).line((ring + np.array([shift, 0])).ravel().tolist(), colour, 2)
-        return _encode(picture, "JPEG")
+        return _jpeg(picture)
 
     def _side_by_side(
         self, col: float, row: float, side: float, size: int, dates: Span | None
@@ -109,10 +111,8 @@ class Tiles:
         self, zoom: int, col: int, row: int, dates: Span | None
     ) -> tuple[bytes, bytes]:
         to_grid = Affine.scale(self.steps[zoom]) @ Affine.translation(col * TILE, row * TILE)
-        before, after = (
-            _encode(Image.fromarray(each), "JPEG") for each in self._view(to_grid, TILE, dates)
-        )
-        return before, after
+        before, after = map(Image.fromarray, self._view(to_grid, TILE, dates))
+        return _jpeg(before), _jpeg(after)
 
     def _view(self, to_grid: Affine, side: int, dates: Span | None) -> list[Rgb]:
         scene = self._scene
@@ -130,9 +130,3 @@ def _confidence_palette() -> bytes:
     colours = [np.interp(percents, stops, channel) for channel in channels]
     opacity = np.interp(percents, (5, 25), (0, 210))
     return np.column_stack([*colours, opacity]).round().astype(np.uint8).tobytes()
-
-
-def _encode(image: Image.Image, kind: str) -> bytes:
-    encoded = io.BytesIO()
-    image.save(encoded, kind, quality=90, compress_level=1)
-    return encoded.getvalue()

@@ -2,34 +2,30 @@
 
 from collections.abc import Sequence
 
-from terradiff.language.kinds import DIRECTIONS
-from terradiff.language.phrases import count, format_area
+from terradiff.language.phrases import format_area
 from terradiff.parcels.shares import parts_by_zone
 from terradiff.result.account import coverage_sentences
-from terradiff.result.features import Change, Site, Zone, counted
+from terradiff.result.features import Change, Site, Zone, totals, totals_in_words
 from terradiff.result.leads import reason_of
 from terradiff.result.provenance import Provenance
-from terradiff.result.summary import review_progress, tallies
+from terradiff.result.summary import review_progress
 from terradiff.review.session import Session
 from terradiff.storage.documents import Document
 
-_Sums = tuple[tuple[int, float], ...]
-"""A count and its m² for each direction."""
+_NOTHING = totals([])
 
 
 def describe_totals(session: Session) -> Document:
     """Of the sites and zones, only those that the review has changed. A zone goes by its index."""
     state, found, reviewed = session.state(), session.result, session.reviewed()
-    assert reviewed.review
     provenance = found.provenance
-    counts, areas = tallies(counted(reviewed.changes, reviewed.classes)).values()
     before = {site.id: _sums(site) for site in found.sites}
-    now = dict.fromkeys(before, ((0, 0.0),) * 2) | {site.id: _sums(site) for site in reviewed.sites}
+    now = dict.fromkeys(before, _NOTHING) | {site.id: _sums(site) for site in reviewed.sites}
     added = objects_by_zone(found.zones, state.added_changes)
     return {
         "revision": state.history.revision,
-        "scene": _in_words(tuple((counts[name], areas[name]) for name in DIRECTIONS), provenance),
-        "progress": review_progress(reviewed.changes, reviewed.review),
+        "scene": _in_words(totals(reviewed.counted), provenance),
+        "progress": review_progress(reviewed),
         "sites": {
             site: _in_words(sums, provenance)
             for site, sums in now.items()
@@ -64,16 +60,9 @@ def objects_by_zone(zones: Sequence[Zone], changes: Sequence[Change]) -> dict[in
     return {at: [part.id for part in own] for at, own in parts_by_zone(zones, changes).items()}
 
 
-def _sums(area: Site | Zone) -> _Sums:
-    return (area.built, area.built_m2), (area.removed, area.removed_m2)
+def _sums(area: Site | Zone) -> Document:
+    return {name: getattr(area, name) for name in _NOTHING}
 
 
-def _in_words(sums: _Sums, provenance: Provenance) -> str:
-    """Like "3 built (420 m²) · 1 removed (90 m²)", or of one image "3 buildings (420 m²)"."""
-    clauses = []
-    for direction, (number, area) in zip(DIRECTIONS, sums, strict=True):
-        is_standing = provenance.is_inventory and direction == "built"
-        what = count(number, "building") if is_standing else f"{number:,} {direction}"
-        if number or area:
-            clauses.append(f"{what} ({format_area(area, provenance.units)})")
-    return " · ".join(clauses)
+def _in_words(sums: Document, provenance: Provenance) -> str:
+    return " · ".join(totals_in_words(sums, provenance.units, provenance.is_inventory))

@@ -2,7 +2,6 @@
 
 import threading
 import warnings
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -23,19 +22,19 @@ QUIET_SECONDS = 5
 """How long after the last decision the files are rewritten, which takes a county a while."""
 
 
-@dataclass
-class OpenResult:
-    """One run's result."""
+class PageSession(Session):
+    """One run's result, with what the page shows of it."""
 
-    edition: str
-    """Differs between runs, so that a page can tell that it is out of date."""
-    session: Session
-    tiles: Tiles
+    def __init__(self, folder: Path, moved: Moved | None, edition: str) -> None:
+        super().__init__(folder, moved)
+        self.tiles = Tiles(self)
+        self.edition = edition
+        """Differs between runs, so that a page can tell that it is out of date."""
 
     @cached_property
     def description(self) -> bytes:
         """As JSON, made once: a county's is 10 MB."""
-        document = describe_result(self.session, self.tiles.steps) | {"edition": self.edition}
+        document = describe_result(self, self.tiles.steps) | {"edition": self.edition}
         return TypeAdapter(Document).dump_json(document)
 
 
@@ -43,28 +42,28 @@ class Watcher:
     def __init__(self, folder: Path, moved: Moved | None = None) -> None:
         self.folder, self._moved = folder, moved
         self._opening, self.writing = threading.Lock(), threading.Lock()
-        self._open_result = self._open()
+        self._session = PageSession(folder, moved, self._stamp())
         self.trouble = ""
         """Why the files do not show the latest decisions, if they cannot be made to."""
         self._timer: threading.Timer | None = None
         self._layers_seen: object = None
         self.look_for_edits()
 
-    def current(self) -> OpenResult:
+    def current(self) -> PageSession:
         with self._opening:
-            if self._stamp() not in ("", self._open_result.edition):
-                old, self._open_result = self._open_result, self._open()
-                old.session.close()
-            return self._open_result
+            if (stamp := self._stamp()) not in ("", self._session.edition):
+                old, self._session = self._session, PageSession(self.folder, self._moved, stamp)
+                old.close()
+            return self._session
 
     def look_for_edits(self) -> None:
         """Take in what a GIS has saved. While the files are being written, that is seen to."""
-        name = self._open_result.session.result.provenance.geopackage
+        name = self._session.result.provenance.geopackage
         stamps = [stamp_of(self.folder / f"{name}{end}") for end in ("", "-wal")]
         if stamps != self._layers_seen and self.writing.acquire(blocking=False):
             try:
                 self._layers_seen = stamps
-                self.current().session.files.take_edits()
+                self.current().files.take_edits()
             except OutputError as error:
                 self.trouble = f"{OUT_OF_DATE} {error}"
             finally:
@@ -77,7 +76,7 @@ class Watcher:
             try:
                 current = self.current()
                 if self._stamp() == current.edition:
-                    current.session.files.follow(current.session.scene)
+                    current.files.follow(current.scene)
                 self.trouble = ""
             except TerradiffError as error:
                 self.trouble = f"{OUT_OF_DATE} {error}"
@@ -94,14 +93,9 @@ class Watcher:
         if self._timer:
             self._timer.cancel()
         self.follow()
-        self._open_result.session.close()
+        self._session.close()
         if self.trouble:
             warnings.warn(self.trouble, TerradiffWarning, stacklevel=1)
-
-    def _open(self) -> OpenResult:
-        stamp = self._stamp()
-        session = Session(self.folder, self._moved)
-        return OpenResult(stamp, session, Tiles(session))
 
     def _stamp(self) -> str:
         """Empty while a comparison is writing, as the summary is then missing."""
@@ -114,5 +108,5 @@ def watcher_of(request: Request) -> Watcher:
     return request.app.state.comparisons.watcher(request.path_params["key"])
 
 
-def session_of(request: Request) -> Session:
-    return watcher_of(request).current().session
+def session_of(request: Request) -> PageSession:
+    return watcher_of(request).current()

@@ -3,10 +3,13 @@ import shutil
 
 import pytest
 
+from terradiff.api import Comparer
 from terradiff.review.web.app import review_app
 from terradiff.review.web.endpoints import STATIC
-from tests.review.results import copy_of, make_result
+from tests.review.results import HALL, copy_of, make_result
 from tests.review.web.clients import client_of
+from tests.survey.covers import CoverBackend
+from tests.survey.fakes import picture, write_geotiff
 
 
 def make_titled(folder):
@@ -60,6 +63,16 @@ def test_a_tab_keeps_to_its_comparison_when_the_server_is_started_on_another(cli
             response = restarted.get(f"{tab}api/result")
         assert response.status_code == status
         assert response.json().get("name") == ("Ward <7>" if status == 200 else None)
+
+
+def test_a_new_title_leaves_the_buildings_of_one_image_all_their_files(tmp_path):
+    image = write_geotiff(tmp_path / "image.tif", picture((100, 100), HALL))
+    comparer, out = Comparer(CoverBackend().model()), tmp_path / "out"
+    files = comparer.buildings(image, out=out, csv=True, geojson=True).files
+    with client_of(review_app(out), below=True) as client:
+        assert client.post("api/entry", json={"title": "Ward 7", "dates": ["", ""]}).is_success
+    assert "Ward 7" in (out / "report.html").read_text("utf-8")
+    assert [file.name for file in files if not file.exists()] == []
 
 
 def test_a_damaged_result_is_named_and_hides_no_other(client, tmp_path):

@@ -18,7 +18,6 @@ from terradiff.formats.opening import open_result
 from terradiff.formats.originals import original
 from terradiff.formats.writer import GEOPACKAGES, SUMMARY
 from terradiff.render.heading import period_of, place_of, title_of
-from terradiff.result.features import counted
 from terradiff.result.summary import review_progress, tallies
 from terradiff.review.session import Moved
 from terradiff.review.web.endpoints import post
@@ -104,7 +103,7 @@ class Comparisons:
     def _edit(self, request: Request, heading: Heading) -> Response:
         watcher = self.watcher(request.path_params["key"])
         with watcher.writing:
-            rehead(watcher.folder, watcher.current().session.result, heading)
+            rehead(watcher.folder, watcher.current().result, heading)
         return JSONResponse({})
 
     def _delete(self, request: Request) -> Response:
@@ -122,15 +121,14 @@ def _entry(folder: Path, *stamps: object) -> Document:
     """What the home says of a result, until the ``stamps`` change. It needs no images."""
     files = ReviewedFolder(folder, open_result(folder))
     provenance, reviewed = files.found.provenance, files.applied(files.history())
-    assert reviewed.review
-    review = review_progress(reviewed.changes, reviewed.review)
+    review = review_progress(reviewed)
     decided = review["accepted"] + review["rejected"] + review["drawn"]
     return {
         "title": title_of(provenance),
         "place": place_of(provenance),
         "period": period_of(provenance),
-        "dates": [source.date for source in provenance.inputs.values()],
-        "counts": tallies(counted(reviewed.changes, reviewed.classes))["counts"],
+        "dates": provenance.dates,
+        "counts": tallies(reviewed.counted)["counts"],
         "isInventory": provenance.is_inventory,
         "reviewed": decided,
         "total": decided + review["unreviewed"],

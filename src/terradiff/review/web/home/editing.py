@@ -45,7 +45,7 @@ class Heading(BaseModel):
 def rehead(folder: Path, found: value.Result, heading: Heading) -> None:
     """Write the result again. The decisions hold, as they name no date and no title."""
     old, dates = found.provenance, [text.strip() or None for text in heading.dates]
-    if dates != [source.date for source in old.inputs.values()]:
+    if dates != old.dates:
         if len(dates) != len(old.inputs) or heading.date_fault():
             cause = heading.date_fault().partition(". ")[0] or "are not one for each image"
             raise SettingsError("The dates", cause, "correct them")
@@ -61,9 +61,9 @@ def rehead(folder: Path, found: value.Result, heading: Heading) -> None:
     names = dict(zip(old.date_names, new.date_names, strict=True))
     layers = {each: _redated(getattr(found, each), names) for each in ("changes", "sites", "roads")}
     written = {file.name for file in found.files}
-    Result.of(replace(found, provenance=new, **layers)).save(
-        folder, overwrite=True, geojson="changes.geojson" in written, csv="changes.csv" in written
-    )
+    geojson, csv = (f"{old.main_layer}.{suffix}" in written for suffix in ("geojson", "csv"))
+    reheaded = Result.of(replace(found, provenance=new, **layers))
+    reheaded.save(folder, overwrite=True, geojson=geojson, csv=csv)
 
 
 def set_aside(folder: Path) -> None:
