@@ -1,6 +1,8 @@
 import gzip
 from datetime import date
 
+import numpy as np
+import pyogrio.raw
 import pytest
 from openpyxl import Workbook
 
@@ -94,3 +96,9 @@ def test_a_doubtful_workbook_is_refused(tmp_path):
     (tmp_path / "c.xlsx").write_text("parcel no,date")
     with pytest.raises(DatasetError, match="not a workbook"):
         read(tmp_path / "c.xlsx")
+
+
+def test_an_opendocument_workbook_is_read(tmp_path):
+    columns = [np.array([cell], object) for cell in ("012-3", "2020-06-30")]
+    pyogrio.raw.write(path := tmp_path / "a.ods", None, columns, [KEY[0], DAY[0]], driver="ODS")
+    assert read(path) == [(2, "012-3", "2020-06-30")]

@@ -9,12 +9,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice, product
 from pathlib import Path
+from typing import TypeVar
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from terradiff.errors import DatasetError
 from terradiff.notices import Notice
 from terradiff.tabular.text import encoding_of, read_bytes, suffix_of
+
+K = TypeVar("K")
 
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", *_WORKBOOK_SUFFIXES)
@@ -85,31 +88,28 @@ def read_table(path: Path, *needed: Headings, encoding: str | None = None) -> Ta
     if suffix_of(path) in _WORKBOOK_SUFFIXES:
         return table_in(_read_sheets(path), path, needed)
     encoding, notices = encoding_of(content := read_bytes(path), path, encoding)
-    return _table(path, _text_lines(path, content.decode(encoding), needed), notices)
+    lines = io.StringIO(content.decode(encoding), newline=None).readlines()
+    # The header also tells the separator, which commas in the cells would confuse.
+    above, separator = _headers(path, _possible_headers(lines), needed)[0]
+    return _table(path, _split(path, lines, above, separator), notices)
 
 
 def table_in(
     sheets: Sheets, path: Path, needed: Sequence[Headings], notices: Sequence[Notice] = ()
 ) -> Table:
     """As `read_table`, from the one sheet that has the header."""
-    tops = {name: rows[: _LINES_ABOVE_HEADER + 1] for name, rows in sheets.items()}
-    tried = [row for top in tops.values() for row in top]
-    needed = needed or _likely(tried)
-    headers = {
-        name: above
-        for name, top in tops.items()
-        for above in reversed(range(len(top)))
-        if _is_header(top[above], needed)
+    tops = {
+        (name, above): row
+        for name, rows in sheets.items()
+        for above, row in enumerate(rows[: _LINES_ABOVE_HEADER + 1])
     }
-    if not headers:
-        raise _no_header(path, tried, needed)
-    if len(headers) > 1:
+    (name, above), *_ = headers = _headers(path, tops, needed)
+    if len(names := dict.fromkeys(name for name, _ in headers)) > 1:
         raise DatasetError(
             path,
-            f"has such a table on several sheets ({', '.join(headers)})",
+            f"has such a table on several sheets ({', '.join(names)})",
             "put the rows on one sheet, or hide the others",
         )
-    ((name, above),) = headers.items()
     return _table(path, islice(enumerate(sheets[name], start=1), above, None), notices)
 
 
@@ -124,14 +124,6 @@ def _table(path: Path, lines: Iterator[_Line], notices: Sequence[Notice]) -> Tab
         if any(cells) and not (heading_key(cells[0]) == keys[0] and _keys(row.texts) == keys):
             rows.append(row)
     return Table(tuple(headings), tuple(rows), notices)
-
-
-def _likely(rows: Iterable[Sequence[str]]) -> list[Headings]:
-    return [[heading] for heading in _widest(rows) or ["a name"]]
-
-
-def _widest(rows: Iterable[Sequence[str]]) -> list[str]:
-    return max(([cell for cell in row if cell] for row in rows), key=len, default=[])
 
 
 @lru_cache(maxsize=1024)
@@ -152,30 +144,16 @@ def _columns(keys: Sequence[str], headings: Headings) -> list[int]:
     return []
 
 
-def _is_header(cells: Sequence[str], needed: Sequence[Headings]) -> bool:
-    return all(_columns(_keys(cells), headings) for headings in needed)
-
-
-def _no_header(
-    path: Path, rows: Iterable[Sequence[str]], needed: Sequence[Headings]
-) -> MissingColumnError:
-    widest = _widest(rows)
+def _headers(path: Path, rows: Mapping[K, list[str]], needed: Sequence[Headings]) -> list[K]:
+    """Those of the rows that could be the header. There is at least one."""
+    widest = max(([cell for cell in row if cell] for row in rows.values()), key=len, default=[])
+    needed = needed or [[heading] for heading in widest or ["a name"]]
+    if found := [at for at in rows if all(_columns(_keys(rows[at]), each) for each in needed)]:
+        return found
     wanted = " and ".join(repr(headings[0]) for headings in needed)
-    found = f" (its columns seem to be: {', '.join(widest)[:300]})" if widest else ""
-    return MissingColumnError(
-        path, f"has no header with {wanted}{found}", "head the columns with those names"
-    )
-
-
-def _text_lines(path: Path, text: str, needed: Sequence[Headings]) -> Iterator[_Line]:
-    """From the header on. It also tells the separator, which commas in the cells would confuse."""
-    lines = io.StringIO(text, newline=None).readlines()
-    tried = _possible_headers(lines)
-    needed = needed or _likely(tried.values())
-    for (above, separator), cells in tried.items():
-        if _is_header(cells, needed):
-            return _split(path, lines, above, separator)
-    raise _no_header(path, tried.values(), needed)
+    seen = f" (its columns seem to be: {', '.join(widest)[:300]})" if widest else ""
+    remedy = "head the columns with those names"
+    raise MissingColumnError(path, f"has no header with {wanted}{seen}", remedy)
 
 
 def _possible_headers(lines: list[str]) -> dict[tuple[int, str], list[str]]:
@@ -206,10 +184,12 @@ def _split(path: Path, lines: list[str], above: int, separator: str) -> Iterator
 
 
 def _read_sheets(path: Path) -> dict[str, list[list[str]]]:
+    merges = suffix_of(path) != ".ods"  # Calamine refuses to give those of OpenDocument.
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
         shown = [each for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-        return {each.name: _texts(book.get_sheet_by_name(each.name)) for each in shown}
+        sheets = (book.get_sheet_by_name(each.name, load_merged_cells=merges) for each in shown)
+        return {sheet.name: _texts(sheet, merges) for sheet in sheets}
     except CalamineError as error:
         raise DatasetError(
             path,
@@ -218,10 +198,10 @@ def _read_sheets(path: Path) -> dict[str, list[list[str]]]:
         ) from error
 
 
-def _texts(sheet: CalamineSheet) -> list[list[str]]:
+def _texts(sheet: CalamineSheet, merges: bool) -> list[list[str]]:
     rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
     # A cell that is merged down over several rows speaks for each of them.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     return rows
