@@ -1,8 +1,11 @@
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+from affine import Affine
+
 from terradiff.geo.quiet import SWAPPING
-from tests.survey.fakes import compare, picture, write_pair
+from tests.imagery.made import north_up, write_raster
+from tests.survey.fakes import compare, picture
 
 
 def is_locked():
@@ -17,7 +20,9 @@ def is_locked():
 
 def test_a_comparison_swaps_the_warning_filters_only_under_the_lock(tmp_path, monkeypatch):
     jagged = picture((100, 100), *((20 + step, 20 + step, 12, 12) for step in range(20)))
-    pair = write_pair(tmp_path, picture((100, 100)), jagged)
+    turned = north_up() @ Affine.rotation(1)
+    before = write_raster(tmp_path / "a.tif", picture((100, 100)), transform=turned)
+    pair = before, write_raster(tmp_path / "b.tif", jagged)
     compare(*pair, out=tmp_path / "first")  # Libraries also swap them as they are imported.
     swap, locked = warnings.catch_warnings, []
 

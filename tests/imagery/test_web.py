@@ -144,7 +144,7 @@ def test_workers_fetch_a_signed_image_for_the_command(cli, web, tmp_path, small_
 
 
 def test_a_run_that_lost_its_server_goes_on_with_a_new_signature(web, tmp_path, monkeypatch):
-    monkeypatch.setattr("terradiff.imagery.scene._SAMPLED_BLOCKS", 1)
+    monkeypatch.setattr("terradiff.imagery.doubts._SAMPLED_BLOCKS", 1)
     before = np.tile(PHOTO, (1, 12, 1))
     later = before.copy()
     for col in (100, 2900):

@@ -61,7 +61,8 @@ def mask_greys(class_count: int) -> Labels:
 
 
 def read_saved_change(folder: Path, pair: Pair) -> Flags:
-    return read_values(_mask_path(folder, pair)).values[..., 0] > 0
+    _, greys = read_values(_mask_path(folder, pair))
+    return greys[..., 0] > 0
 
 
 def _mask_path(folder: Path, pair: Pair) -> Path:

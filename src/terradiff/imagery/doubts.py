@@ -1,8 +1,10 @@
 """Reasons to think that two images are not an earlier and a later view of one place."""
 
+import random
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +12,10 @@ from affine import Affine
 from PIL import Image
 
 from terradiff.arrays import Floats, Rgb
+from terradiff.geo.box import Box
 from terradiff.imagery.placing.correlation import resemblance
 from terradiff.imagery.placing.registration import MOST_OFFSET_M
-from terradiff.imagery.scene import Scene
-from terradiff.imagery.series import about
+from terradiff.imagery.scene import BLOCK, Scene
 from terradiff.imagery.sources.source import Source
 from terradiff.notices import Notice
 from terradiff.tabular.dates import find_dates
@@ -24,6 +26,7 @@ _ALIKE = 2.5
 """The resemblance that most views of different places stay below, and few of one place."""
 _LEAST_AREA_KM2 = 0.04
 """One building site can cover all of a smaller scene."""
+_SAMPLED_BLOCKS = 64
 _COMPARED_PIXEL_M, _COMPARED_SIDE = 2, 512
 _STAGES = {"before": 0, "pre": 0, "earlier": 0, "t1": 0, "after": 1, "post": 1, "later": 1, "t2": 1}
 
@@ -32,7 +35,7 @@ def notices_of(scene: Scene, dates: Sequence[object] | None = None) -> list[Noti
     """The doubts about each step, then the scene's own. ``dates`` are those that the user gave."""
     is_dated = dates is not None and all(find_dates(str(date)) for date in dates)
     doubts = (
-        doubt if step is scene else about(step, doubt)
+        scene.about(step, doubt)
         for step in scene.steps
         if not step.is_one_image
         for doubt in _doubts(step, is_dated)
@@ -41,10 +44,10 @@ def notices_of(scene: Scene, dates: Sequence[object] | None = None) -> list[Noti
 
 
 def _doubts(scene: Scene, is_dated: bool) -> Iterator[Notice]:
-    doubt = partial(Notice, weight="doubt")
-    if _is_one_image(scene):
+    doubt, blocks = partial(Notice, weight="doubt"), _sampled_blocks(scene)
+    if _is_same_image(scene, blocks):
         yield doubt("same_image", "The two dates are the same image, so no change can be found.")
-    elif _is_another_place(scene):
+    elif _is_another_place(scene, blocks):
         yield doubt(
             "other_place",
             "The two images may not be one place: nothing on the ground is recognisable in both. "
@@ -59,29 +62,39 @@ def _doubts(scene: Scene, is_dated: bool) -> Iterator[Notice]:
         )
 
 
-def _is_one_image(scene: Scene) -> bool:
+def _sampled_blocks(scene: Scene) -> list[Box]:
+    """All the covered blocks of a small scene, and the same few each time of a large one."""
+    rows, cols = (range(0, side, BLOCK) for side in scene.grid.shape)
+    count = len(rows) * len(cols)
+    drawn = random.Random(0).sample(range(count), min(count, 100 * _SAMPLED_BLOCKS))
+    blocks = (Box(rows[at // len(cols)], cols[at % len(cols)], BLOCK, BLOCK) for at in drawn)
+    inside = filter(None, map(scene.grid.box.intersection, blocks))
+    return list(islice(filter(scene.covers, inside), _SAMPLED_BLOCKS))
+
+
+def _is_same_image(scene: Scene, blocks: list[Box]) -> bool:
     before, after = scene.sources
     if before.path is not None and before.path == after.path:
         return True
-    windows = (scene.read(*block) for block in scene.sampled_blocks)
+    windows = (scene.read(*block) for block in blocks)
     alike = (
         np.abs(_means(window.before) - _means(window.after)).max() <= _COMPRESSION_NOISE
         for window in windows
     )
-    return bool(scene.sampled_blocks) and all(alike) and scene.shows_photographs
+    return bool(blocks) and all(alike) and scene.shows_photographs
 
 
 def _means(rgb: Rgb) -> Floats:
     return np.array(Image.fromarray(rgb).convert("L").reduce(8), np.float32)
 
 
-def _is_another_place(scene: Scene) -> bool:
+def _is_another_place(scene: Scene, blocks: list[Box]) -> bool:
     registration, grid = scene.registration, scene.grid
     is_small = scene.overlap.area_km2 < _LEAST_AREA_KM2
     if is_small or registration.found or not registration.patches or not scene.shows_photographs:
         return False
     step = _COMPARED_PIXEL_M / grid.resolution
-    middle = next(iter(scene.sampled_blocks), grid.box)
+    middle = next(iter(blocks), grid.box)
     box = grid.box.around(middle.row, middle.col, round(_COMPARED_SIDE * step))
     to_grid = Affine.translation(box.col, box.row) @ Affine.scale(step)
     window = scene.view(to_grid, (int(box.height / step), int(box.width / step)))

@@ -1,12 +1,11 @@
 """Two dates of one place, read as aligned 8-bit RGB on one grid."""
 
 import math
-import random
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,26 +15,24 @@ from affine import Affine
 from PIL import Image, ImageDraw
 
 from terradiff.arrays import Labels, PairWindow, Rgb
-from terradiff.errors import ImageError, SettingsError
 from terradiff.geo.box import Box
 from terradiff.geo.projection import transform_all
 from terradiff.geo.vectors import Region
-from terradiff.imagery.pixels.mosaic import Mosaic
-from terradiff.imagery.pixels.reading import readings_of
-from terradiff.imagery.placing.georeferencing import place_georeferenced
-from terradiff.imagery.placing.placement import Placement, place_plain
+from terradiff.imagery.placing.place import place
+from terradiff.imagery.placing.placement import Placement
 from terradiff.imagery.placing.registration import Registration, register
 from terradiff.imagery.placing.warp import shrink_for
-from terradiff.imagery.placing.warped import BLOCK, blocks_over
 from terradiff.imagery.resample import resize_pair
-from terradiff.imagery.sources.source import ImageLike, Source, open_source
+from terradiff.imagery.sources.source import ImageLike, Source
 from terradiff.notices import Notice
 from terradiff.options import Options
+
+BLOCK = 256
+"""The side of the squares in which a grid is rendered."""
 
 _CACHED_BLOCKS = 128
 _HELD_BLOCKS = 256
 """A pair of no more is kept whole, so its sites and its preview need no second reading."""
-_SAMPLED_BLOCKS = 64
 _OUTLINE_COLOUR = "#F0E442"
 _PREVIEW_SIDE = 1024
 """Smaller previews are made from one of this size, as each costs a pass over both inputs."""
@@ -49,6 +46,10 @@ class Scene:
         self.native = placement.native
         self.overlap = placement.overlap
         self.sources = tuple(date.mosaic.source for date in placement.dates)
+        self.steps: Sequence[Scene] = [self]
+        """Each date with the next."""
+        self.periods: Sequence[Scene] = [self]
+        """For each date but the first: that date against the latest one that saw the ground."""
         self._placement = placement
         self._aoi = None if options.aoi is None else Region(Path(options.aoi), self.grid)
         self._ignore = None if options.ignore is None else Region(Path(options.ignore), self.grid)
@@ -85,12 +86,13 @@ class Scene:
     @property
     def registrations(self) -> tuple[Registration, ...]:
         """What `adopt` takes."""
-        return (self.registration,)
+        return tuple(step.registration for step in self.steps)
 
     def adopt(self, registrations: Sequence[Registration]) -> None:
         """Take what another process measured, and save measuring it again."""
-        (self._registration,) = registrations
-        self._forget()
+        for step, registration in zip(self.steps, registrations, strict=True):
+            step._registration = registration
+            step._forget()
 
     def correction(self) -> Affine:
         """From a pixel of the grid to where the earlier date is read for it."""
@@ -101,16 +103,6 @@ class Scene:
         """What was found and what remains, for JSON. Asking for it measures it."""
         return self.registration.report(self.grid)
 
-    @property
-    def steps(self) -> Sequence["Scene"]:
-        """Each date with the next."""
-        return [self]
-
-    @property
-    def periods(self) -> Sequence["Scene"]:
-        """For each date but the first: that date against the latest one that saw the ground."""
-        return [self]
-
     def gaps(self, box: Box) -> Labels:
         """For each pixel of a period, how many dates before its last did not see it."""
         return np.zeros(box[2:], np.uint8)
@@ -120,7 +112,14 @@ class Scene:
         """Those that are known before the scene is read. Asking measures the alignment."""
         notices = list(self._placement.notices)
         notices += [each for date in self._placement.dates for each in date.mosaic.notices()]
-        return list(dict.fromkeys([*notices, *self.registration.notices()]))
+        for step in self.steps:
+            notices += [self.about(step, each) for each in step.registration.notices()]
+        return list(dict.fromkeys(notices))
+
+    def about(self, step: "Scene", notice: Notice) -> Notice:
+        """A notice on one of its steps, which says which if there are several."""
+        names = " and ".join(source.name for source in step.sources)
+        return notice if step is self else replace(notice, finding=f"{names}: {notice.finding}")
 
     def fill_notices(self) -> list[Notice]:
         """On the fill in all that has been read so far."""
@@ -130,16 +129,6 @@ class Scene:
     def shows_photographs(self) -> bool:
         placement = self._placement
         return placement.before.mosaic.is_photograph and placement.after.mosaic.is_photograph
-
-    @cached_property
-    def sampled_blocks(self) -> list[Box]:
-        """All the covered blocks of a small scene, and the same few each time of a large one."""
-        rows, cols = (range(0, side, BLOCK) for side in self.grid.shape)
-        count = len(rows) * len(cols)
-        drawn = random.Random(0).sample(range(count), min(count, 100 * _SAMPLED_BLOCKS))
-        blocks = (Box(rows[at // len(cols)], cols[at % len(cols)], BLOCK, BLOCK) for at in drawn)
-        inside = filter(None, map(self.grid.box.intersection, blocks))
-        return list(islice(filter(self.covers, inside), _SAMPLED_BLOCKS))
 
     def covers(self, box: Box) -> bool:
         """False if the outlines of the sheets and of ``--aoi`` miss a box. No pixel is read."""
@@ -232,33 +221,6 @@ def open_scene(
     return Scene(place([before, after], resolution, options), options, may_hold=True)
 
 
-def place(
-    images: Sequence[ImageLike | Source], resolution: float | None, options: Options
-) -> Placement:
-    """Open each date's headers, and choose the grid."""
-    if len(images) == 1:
-        source = open_source(images[0], "the image")
-        twice = place([source, source], resolution, replace(options, dates=None))
-        twice.before.mosaic.close()
-        return replace(twice, dates=[twice.after])
-    if options.dates is not None and len(options.dates) != len(images):
-        cause = f"{len(options.dates)} dates were given for {len(images)} images"
-        raise SettingsError("--dates", cause, "give one for each image")
-    between = (f"image {number}" for number in range(2, len(images)))
-    names = "the earlier image", *between, "the later image"
-    dates = list(map(Mosaic, map(open_source, images, names), readings_of(options, len(images))))
-    kinds = {date.header.georeferenced: date.source.name for date in dates}
-    if len(kinds) > 1:
-        raise ImageError(
-            kinds[False],
-            f"has no georeference, while {kinds[True]} has one",
-            "give it a world file, or save both as plain images of the same ground",
-        )
-    if False in kinds:
-        return place_plain(dates, resolution, options.gsd)
-    return place_georeferenced(dates, resolution, options.gsd, options.aoi)
-
-
 def _unobserved(shape: tuple[int, int]) -> PairWindow:
     black = np.zeros((*shape, 3), np.uint8)
     return PairWindow(black, black.copy(), np.zeros(shape, bool))
@@ -266,8 +228,10 @@ def _unobserved(shape: tuple[int, int]) -> PairWindow:
 
 def _assemble(box: Box, shape: tuple[int, int], render: Callable[[Box], PairWindow]) -> PairWindow:
     window = _unobserved((box.height, box.width))
-    for block in blocks_over(box, shape):
-        if shared := block.intersection(box):
+    rows, cols = (range(side.start // BLOCK * BLOCK, side.stop, BLOCK) for side in box.slices)
+    for row, col in product(rows, cols):
+        block = Box(row, col, BLOCK, BLOCK).intersection(Box(0, 0, *shape))
+        if block and (shared := block.intersection(box)):
             for target, source in zip(window, render(block), strict=True):
                 target[shared.within(box).slices] = source[shared.within(block).slices]
     return window

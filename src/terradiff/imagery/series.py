@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,11 @@ from terradiff.errors import ImageError
 from terradiff.geo.box import Box
 from terradiff.geo.grid import Grid
 from terradiff.geo.vectors import Polygons, read_polygons
+from terradiff.imagery.placing.place import place
 from terradiff.imagery.placing.placement import Placement
-from terradiff.imagery.placing.registration import Registration
 from terradiff.imagery.placing.warped import WarpedMosaic
-from terradiff.imagery.scene import Scene, open_scene, place
+from terradiff.imagery.scene import Scene
 from terradiff.imagery.sources.source import ImageLike, Source
-from terradiff.notices import Notice
 from terradiff.options import Options
 
 _CACHED_BLOCKS = 64
@@ -84,36 +83,25 @@ class Series(Patchwork):
     """As a scene it shows the first and the last date, or other pairs where those saw nothing."""
 
     def __init__(self, placement: Placement, options: Options) -> None:
+        super().__init__(placement, [])
         dates = list(map(_Date, placement.dates))
         # Each date is measured against the next as that lies once it is itself aligned.
-        self._steps: list[Scene] = []
-        self._aligned: list[WarpedMosaic] = [dates[-1]]
+        self.steps, self._aligned = [], dates[-1:]
         for date in reversed(dates[:-1]):
             step = Scene(replace(placement, dates=(date, self._aligned[0])), options)
-            self._steps.insert(0, step)
+            self.steps.insert(0, step)
             self._aligned.insert(0, _Date(date, step.correction))
         self._pair_options = replace(options, align=False)
-        self._placement, self._pairs = placement, dict[tuple[int, int], Scene]()
-
-        self._periods = [
+        self._pairs = {(index, index + 1): step for index, step in enumerate(self.steps)}
+        self.periods = [
             Patchwork(placement, [self.pair(earlier, later) for earlier in reversed(range(later))])
             for later in range(1, len(dates))
         ]
-        super().__init__(placement, [self.pair(0, -1), *self._periods])
-
-    @property
-    def steps(self) -> Sequence[Scene]:
-        return self._steps
-
-    @property
-    def periods(self) -> Sequence[Scene]:
-        return self._periods
+        self.scenes = [self.pair(0, -1), *self.periods]
 
     def pair(self, earlier: int, later: int) -> Scene:
         """Two of the dates, counted from 0."""
         later %= len(self._aligned)
-        if later == earlier + 1:
-            return self._steps[earlier]
         if (earlier, later) not in self._pairs:
             placement = replace(
                 self._placement, dates=(self._aligned[earlier], self._aligned[later])
@@ -122,32 +110,9 @@ class Series(Patchwork):
         return self._pairs[earlier, later]
 
     @property
-    def registrations(self) -> tuple[Registration, ...]:
-        return tuple(step.registration for step in self._steps)
-
-    def adopt(self, registrations: Sequence[Registration]) -> None:
-        for step, registration in zip(self._steps, registrations, strict=True):
-            step.adopt([registration])
-
-    @property
     def alignment(self) -> dict[str, Any]:
         """The first date's, and under ``dates`` that of each date but the last."""
-        return self._steps[0].alignment | {"dates": [step.alignment for step in self._steps]}
-
-    @cached_property
-    def notices(self) -> list[Notice]:
-        notices = (
-            about(step, notice) if notice.topic == "alignment" else notice
-            for step in self._steps
-            for notice in step.notices
-        )
-        return list(dict.fromkeys(notices))
-
-
-def about(step: Scene, notice: Notice) -> Notice:
-    """A notice on one step of a series, which must say which."""
-    names = " and ".join(source.name for source in step.sources)
-    return replace(notice, finding=f"{names}: {notice.finding}")
+        return self.steps[0].alignment | {"dates": [step.alignment for step in self.steps]}
 
 
 def read_footprints(options: Options, grid: Grid) -> Polygons | None:
@@ -165,11 +130,10 @@ def read_footprints(options: Options, grid: Grid) -> Polygons | None:
 
 def open_dates(images: Sequence[ImageLike | Source], resolution: float, options: Options) -> Scene:
     """A scene of one image or of two, or a `Series` of more."""
-    if len(images) == 1:
-        scene = Scene(place(images, resolution, options), options, may_hold=True)
-        if layer := read_footprints(options, scene.grid):
-            scene.footprints = shapely.STRtree(scene.grid.to_pixels(list(layer.geometries)))
-        return scene
-    if len(images) == 2:
-        return open_scene(images[0], images[1], resolution, options)
-    return Series(place(images, resolution, options), options)
+    placement = place(images, resolution, options)
+    if len(images) > 2:
+        return Series(placement, options)
+    scene = Scene(placement, options, may_hold=True)
+    if scene.is_one_image and (layer := read_footprints(options, scene.grid)):
+        scene.footprints = shapely.STRtree(scene.grid.to_pixels(list(layer.geometries)))
+    return scene

@@ -2,7 +2,6 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +12,6 @@ from terradiff.imagery.sources.raster import Header, Values
 from terradiff.imagery.sources.source import open_raster, open_source
 
 
-class StoredValues(NamedTuple):
-    header: Header
-    values: Values
-    """(H, W, bands), with 0 where they are missing."""
-
-
 def read_image(path: Path) -> Rgb:
     """As 8-bit RGB. Missing pixels are black."""
     with closing(Mosaic(open_source(path, str(path)))) as mosaic:
@@ -26,13 +19,13 @@ def read_image(path: Path) -> Rgb:
     return _upright(rgb * present[..., None], mosaic.header)
 
 
-def read_values(path: Path) -> StoredValues:
-    """Every band as it is stored, with no palette or stretch applied: for masks."""
+def read_values(path: Path) -> tuple[Header, Values]:
+    """For masks: every band with no palette or stretch applied, and 0 where it is missing."""
     with closing(open_raster(path)) as raster:
         header = raster.header
         values, present = raster.read(list(range(len(header.roles))), header.box)
     values[~present] = 0
-    return StoredValues(header, _upright(values, header))
+    return header, _upright(values, header)
 
 
 def _upright(values: Values, header: Header) -> Values:

@@ -7,8 +7,6 @@ the place that was asked for, and not on how the picture is cut into sheets.
 
 import math
 from collections.abc import Iterator
-from itertools import chain
-from typing import Protocol
 
 import numpy as np
 from scipy import ndimage
@@ -16,7 +14,7 @@ from scipy import ndimage
 from terradiff.arrays import Flags, Floats, widened
 from terradiff.imagery.pixels.sampling import Place
 from terradiff.imagery.pixels.surroundings import Surroundings, View
-from terradiff.imagery.sources.raster import Raster, Values
+from terradiff.imagery.sources.raster import Values
 
 Colour = tuple[float, ...]
 
@@ -38,59 +36,31 @@ _RINGING_PIXELS = 16
 """How far lossy compression spreads an edge."""
 
 
-class Picture(Protocol):
-    """What is needed of a mosaic."""
-
-    sheets: list[Raster]
-    gsd: float
-
-    @property
-    def is_photograph(self) -> bool: ...
-
-    @property
-    def levels(self) -> tuple[float, float]: ...
-
-    def read_tagged(self, place: Place) -> tuple[Values, Flags]: ...
+def impossible_fill(
+    values: Values, present: Flags, levels: tuple[float, float]
+) -> Iterator[tuple[Colour, Flags]]:
+    """Stand-ins such as -9999 lie so far from the picture's ``levels`` that one pixel tells."""
+    if values.dtype == np.uint8:
+        return
+    (low, high), first = levels, values[..., 0]
+    found = present & ((first < low - 3 * (high - low)) | (first > high + 3 * (high - low)))
+    if found.any() and (found := found & (values == first[..., None]).all(axis=2)).any():
+        yield tuple(values[found][0].tolist()), found
 
 
-class FillFinder:
-    def __init__(self, mosaic: Picture) -> None:
-        self._mosaic = mosaic
-        self._surroundings = Surroundings(mosaic.sheets, mosaic.read_tagged)
-        self.seen: set[Colour] = set()
-        """The colours of the fill in all that was read so far."""
-
-    def find(self, place: Place, values: Values, present: Flags) -> Flags:
-        """Where the values that were read at a place are fill."""
-        fill = np.zeros_like(present)
-        if not (present.any() and self._mosaic.is_photograph):
-            return fill
-        for colour, found in chain(self._impossible(values, present), self._flat(place, values)):
-            if (found & present).any():
-                self.seen.add(colour)
-                fill |= found
-        return fill
-
-    def _impossible(self, values: Values, present: Flags) -> Iterator[tuple[Colour, Flags]]:
-        """Stand-ins such as -9999 lie so far from the picture's values that one pixel tells."""
-        if values.dtype == np.uint8:
-            return
-        low, high = self._mosaic.levels
-        first = values[..., 0]
-        found = present & ((first < low - 3 * (high - low)) | (first > high + 3 * (high - low)))
-        if found.any() and (found := found & (values == first[..., None]).all(axis=2)).any():
-            yield tuple(values[found][0].tolist()), found
-
-    def _flat(self, place: Place, values: Values) -> Iterator[tuple[Colour, Flags]]:
-        low, high = self._mosaic.levels
-        level, pixel_m = (high - low) / 255, self._mosaic.gsd * place.shrink
-        for colour in _suspects(values, level, pixel_m):
-            is_pale = min(colour) >= (_PALE if values.dtype == np.uint8 else low + _PALE * level)
-            reach = (_PALE_CONTEXT_M if is_pale else _CONTEXT_M) / pixel_m
-            around = place.box.grown(max(math.ceil(reach), 2 * _RINGING_PIXELS))
-            view = self._surroundings.view(place._replace(box=around))
-            flat = _FlatColour(colour, is_pale, view, level, pixel_m, place.shrink)
-            yield colour, flat.fill()[place.box.within(around).slices]
+def flat_fill(
+    place: Place, values: Values, levels: tuple[float, float], gsd: float, near: Surroundings
+) -> Iterator[tuple[Colour, Flags]]:
+    """Each suspect colour of the values that were read at a place, and where it is fill."""
+    low, high = levels
+    level, pixel_m = (high - low) / 255, gsd * place.shrink
+    for colour in _suspects(values, level, pixel_m):
+        is_pale = min(colour) >= (_PALE if values.dtype == np.uint8 else low + _PALE * level)
+        reach = (_PALE_CONTEXT_M if is_pale else _CONTEXT_M) / pixel_m
+        around = place.box.grown(max(math.ceil(reach), 2 * _RINGING_PIXELS))
+        view = near.view(place._replace(box=around))
+        flat = _FlatColour(colour, is_pale, view, level, pixel_m, place.shrink)
+        yield colour, flat.fill()[place.box.within(around).slices]
 
 
 class _FlatColour:

@@ -9,7 +9,7 @@ import numpy as np
 
 from terradiff import defaults
 from terradiff.arrays import Flags, Rgb
-from terradiff.imagery.pixels.fill import FillFinder
+from terradiff.imagery.pixels.fill import Colour, flat_fill, impossible_fill
 from terradiff.imagery.pixels.radiometry import (
     Stretch,
     brighten,
@@ -19,9 +19,9 @@ from terradiff.imagery.pixels.radiometry import (
 )
 from terradiff.imagery.pixels.reading import Reading
 from terradiff.imagery.pixels.sampling import PATCH, Place, overviews, patches
+from terradiff.imagery.pixels.surroundings import Surroundings
 from terradiff.imagery.sources.bands import alpha_band, band_notices, colour_bands, is_transparency
-from terradiff.imagery.sources.joining import joined
-from terradiff.imagery.sources.raster import Raster, Values
+from terradiff.imagery.sources.raster import Header, Raster, Values
 from terradiff.imagery.sources.source import Source
 from terradiff.notices import Notice
 
@@ -32,18 +32,21 @@ class Mosaic:
     """Sheets that share one choice of bands and one stretch. A single file is one sheet."""
 
     def __init__(self, source: Source, reading: Reading | None = None) -> None:
-        self.sheets = sheets = joined(source.sheets)
-        """What is read. Many small sheets of the source may be one here."""
         self.source = source
-        self.header = source.sheets[0].header
+        self.sheets = sheets = source.joined
         self.gsd = defaults.GSD
         """Metres per pixel of the imagery itself. It is known once the mosaic has been placed."""
         self._reading = reading = reading or Reading()
         self._colours = {sheet: colour_bands(sheet.header, reading.bands) for sheet in sheets}
         self._deep = [sheet for sheet in sheets if sheet.header.dtype != np.uint8]
-        self._fill = FillFinder(self)
+        self._surroundings = Surroundings(sheets, self._read_tagged)
+        self._fills_seen: set[Colour] = set()
         self._open: dict[Raster, None] = {}
         self._counting = threading.Lock()
+
+    @property
+    def header(self) -> Header:
+        return self.source.sheets[0].header
 
     def read(self, place: Place) -> tuple[Rgb, Flags]:
         """Part of a sheet, and where it holds imagery."""
@@ -57,17 +60,6 @@ class Mosaic:
         if self._stretch is None or (self._deep and header.dtype == np.uint8):
             return values.astype(np.uint8, copy=False), present
         return self._stretch.apply(values), present
-
-    def read_tagged(self, place: Place) -> tuple[Values, Flags]:
-        """The values as stored, and where nothing in the file marks them as missing."""
-        colours = self._colours[place.sheet]
-        values, present = self._read_bands(place, colours)
-        if values.dtype.kind == "f":
-            present &= np.isfinite(values).all(axis=2)
-        alpha = alpha_band(place.sheet.header, colours)
-        if alpha is not None and self._alpha_is_transparency:
-            present &= self._read_bands(place, [alpha])[0][..., 0] > 0
-        return values, present
 
     def close(self) -> None:
         with self._counting:
@@ -87,7 +79,7 @@ class Mosaic:
 
     def fill_notices(self) -> Iterator[Notice]:
         """One for each colour of fill in what has been read."""
-        for colour in sorted(self._fill.seen):
+        for colour in sorted(self._fills_seen):
             yield Notice(
                 "fill",
                 f"{self.source.name}: flat areas of ({', '.join(map('{:g}'.format, colour))}) "
@@ -100,21 +92,42 @@ class Mosaic:
         """As against a drawing or a map, whose flat colours are all meant."""
         places = chain(patches(self.sheets), overviews(self.sheets))
         return self.header.palette is None and any(
-            has_texture(*self.read_tagged(place)) for place in places
+            has_texture(*self._read_tagged(place)) for place in places
         )
 
     @cached_property
     def levels(self) -> tuple[float, float]:
         """About the least and the greatest value of the picture, whatever fill lies in it."""
-        reads = map(self.read_tagged, chain(patches(self.sheets), overviews(self.sheets)))
+        reads = map(self._read_tagged, chain(patches(self.sheets), overviews(self.sheets)))
         return level_range(values if seen.all() else values[seen] for values, seen in reads)
 
     def _read_observed(self, place: Place) -> tuple[Values, Flags]:
-        values, present = self.read_tagged(place)
+        values, present = self._read_tagged(place)
         if (fill := self._reading.fill) is None:
-            present &= ~self._fill.find(place, values, present)
+            present &= ~self._find_fill(place, values, present)
         elif fill != "none":
             present &= (values != fill).any(axis=2)
+        return values, present
+
+    def _find_fill(self, place: Place, values: Values, present: Flags) -> Flags:
+        fill = np.zeros_like(present)
+        if present.any() and self.is_photograph:
+            flat = flat_fill(place, values, self.levels, self.gsd, self._surroundings)
+            for colour, found in chain(impossible_fill(values, present, self.levels), flat):
+                if (found & present).any():
+                    self._fills_seen.add(colour)
+                    fill |= found
+        return fill
+
+    def _read_tagged(self, place: Place) -> tuple[Values, Flags]:
+        """The values as stored, and where nothing in the file marks them as missing."""
+        colours = self._colours[place.sheet]
+        values, present = self._read_bands(place, colours)
+        if values.dtype.kind == "f":
+            present &= np.isfinite(values).all(axis=2)
+        alpha = alpha_band(place.sheet.header, colours)
+        if alpha is not None and self._alpha_is_transparency:
+            present &= self._read_bands(place, [alpha])[0][..., 0] > 0
         return values, present
 
     def _read_bands(self, place: Place, bands: list[int]) -> tuple[Values, Flags]:

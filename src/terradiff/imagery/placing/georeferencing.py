@@ -68,10 +68,10 @@ class _Georeferenced:
 
     def footprint(self, target: CRS, near_x: float) -> Geometry:
         """Its outline, on the same side of 180° as ``near_x``."""
-        # Straight edges curve in another projection, so each is cut into pieces.
-        steps = np.linspace(0, 1, 8, endpoint=False)[:, None]
         outlines = []
         for crs, sheets in self._by_crs(self.mosaic.source.sheets):
+            # Straight edges curve in another projection, so each is cut into pieces.
+            steps = np.linspace(0, 1, 1 if crs == target else 8, endpoint=False)[:, None]
             corners = np.array([sheet.header.corners for sheet in sheets])[:, :, None]
             rings = corners + (np.roll(corners, -1, axis=1) - corners) * steps
             rings = projection(crs, target, self.name)(rings.reshape(len(sheets), -1, 2))
@@ -122,7 +122,7 @@ def place_georeferenced(
     if crs.is_geographic:
         crs = utm_zone(crs, _centre(later.footprint(crs, near_x)), later.name)
     footprints = [date.footprint(crs, near_x) for date in dates]
-    shared = shapely.union_all([one & other for one, other in combinations(footprints, 2)])
+    shared = shapely.union_all([a & b for a, b in combinations(footprints, 2)] or footprints)
     names = " and ".join(date.name for date in dates)
     if any((shared & each).area <= 1e-9 * min(f.area for f in footprints) for each in footprints):
         raise ImageError(
@@ -157,7 +157,6 @@ def _narrow_services(
                 cause = "does not reach the other date's ground"
                 raise ImageError(date.name, cause, "check the layer, and the CRS of each")
             service.narrow(area if aoi is None else _within_aoi(area, Path(aoi), date.crs), gsd)
-            date.mosaic.header = service.header
 
 
 def _fallback_crs(mosaics: Sequence[Mosaic], gsd: float | None) -> tuple[CRS, list[Notice]]:

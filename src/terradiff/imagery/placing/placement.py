@@ -1,14 +1,11 @@
-"""Two dates on one grid, its limits, and the grid of images that have no georeference."""
+"""The dates on one grid, and its limits."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from affine import Affine
-
 from terradiff.errors import ImageError
 from terradiff.geo.grid import Grid
-from terradiff.imagery.pixels.mosaic import Mosaic
-from terradiff.imagery.placing.warped import WarpedMosaic, plain_warp, upright_shape
+from terradiff.imagery.placing.warped import WarpedMosaic
 from terradiff.notices import Notice
 
 MOST_PIXELS = 100_000_000_000
@@ -22,7 +19,6 @@ _NEVER_COARSE_M = 1.0
 """Models for finer pixels learn from imagery of this size too."""
 
 _FINEST_M = 0.001
-_PROPORTION_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True)
@@ -94,47 +90,3 @@ def unknown_pixel_size(name: str) -> ImageError:
         "has no georeference, so the size of its pixels is unknown",
         "give the metres per pixel (--gsd), on which every area depends",
     )
-
-
-def place_plain(dates: Sequence[Mosaic], resolution: float | None, gsd: float | None) -> Placement:
-    """Take all images to show the same ground, edge to edge. ``gsd`` is the last one's."""
-    *earlier, after = dates
-    if gsd is None:
-        raise unknown_pixel_size(after.source.name)
-    height, width = upright_shape(after)
-    gsds = [gsd * max(height, width) / max(upright_shape(date)) for date in dates]
-    resolution = resolution or gsd
-    notices = [each for date in earlier for each in _check_sizes(date, after)]
-    sized = list(zip(dates, gsds, strict=True))
-    notices += [
-        each
-        for date, own in sized[::-1]
-        for each in check_detail(date.source.name, own, resolution)
-    ]
-    rows, cols = (max(1, round(side * gsd / resolution)) for side in (height, width))
-    grid = Grid(rows, cols, Affine.scale(width / cols, height / rows), None, resolution, gsd)
-    check_size(after.source.name, grid)
-    return Placement(
-        grid,
-        [plain_warp(date, grid.shape, own) for date, own in sized],
-        Overlap(height * width * gsd**2 / 1e6, 1.0, 1.0),
-        native=Grid(height, width, Affine.identity(), None, gsd, gsd),
-        notices=notices,
-    )
-
-
-def _check_sizes(before: Mosaic, after: Mosaic) -> list[Notice]:
-    small, large = sorted((upright_shape(before), upright_shape(after)), key=max)
-    if small == large:
-        return []
-    sizes = "{1}×{0} and {3}×{2} pixels".format(*upright_shape(before), *upright_shape(after))
-    scale = max(small) / max(large)
-    for side, larger_side in zip(small, large, strict=True):
-        if abs(side - larger_side * scale) > max(1, _PROPORTION_TOLERANCE * side):
-            raise ImageError(
-                f"{before.source.name} and {after.source.name}",
-                f"their sizes, {sizes}, differ in proportion, so they cannot be one scene",
-                "crop them to the same ground, or give both a georeference",
-            )
-    taken = f"The images are {sizes}. They are taken to show the same ground, edge to edge."
-    return [Notice("pixel_size", taken)]

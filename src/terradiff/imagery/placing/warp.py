@@ -15,6 +15,7 @@ from rasterio.warp import Resampling, reproject
 
 from terradiff.arrays import Flags, Floats, Rgb, Shape
 from terradiff.geo.box import Box
+from terradiff.geo.quiet import ignoring_warnings
 from terradiff.imagery.pixels.mosaic import Mosaic
 from terradiff.imagery.pixels.sampling import Place
 from terradiff.imagery.sources.raster import Raster, Values
@@ -166,15 +167,16 @@ def _rotate(planes: Floats, to_source: Affine, shape: Shape) -> Floats:
     crs, frame = "EPSG:3857", Affine(1, 0, 1e4, 0, -1, 1e4)
     across, down = _steps(to_source)
     rotated = np.zeros((len(planes), *shape), np.float32)
-    reproject(
-        planes,
-        rotated,
-        src_transform=frame,
-        dst_transform=frame @ to_source,
-        src_crs=crs,
-        dst_crs=crs,
-        resampling=Resampling.cubic,
-        XSCALE=1 / across,
-        YSCALE=1 / down,
-    )
+    with ignoring_warnings():
+        reproject(
+            planes,
+            rotated,
+            src_transform=frame,
+            dst_transform=frame @ to_source,
+            src_crs=crs,
+            dst_crs=crs,
+            resampling=Resampling.cubic,
+            XSCALE=1 / across,
+            YSCALE=1 / down,
+        )
     return rotated

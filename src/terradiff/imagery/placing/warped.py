@@ -6,14 +6,10 @@ import numpy as np
 from affine import Affine
 
 from terradiff.arrays import Flags, Rgb, Shape
-from terradiff.geo.box import Box
 from terradiff.geo.projection import Projection
 from terradiff.imagery.pixels.mosaic import Mosaic
 from terradiff.imagery.placing.warp import warp
 from terradiff.imagery.sources.raster import Raster
-
-BLOCK = 256
-"""The side of the squares in which a grid is rendered."""
 
 
 class SheetGroup:
@@ -60,24 +56,3 @@ class WarpedMosaic:
         """A block whose pixels ``to_grid`` maps to the grid's, and where it is observed."""
         sheets = (placed for group in self._groups for placed in group.under(to_grid, shape))
         return warp(self.mosaic, sheets, shape)
-
-
-def plain_warp(mosaic: Mosaic, shape: Shape, gsd: float) -> WarpedMosaic:
-    """Stretch a mosaic that has no georeference over the whole of a grid."""
-    scale = np.array(upright_shape(mosaic)[::-1]) / shape[::-1]
-    return WarpedMosaic(mosaic, [SheetGroup(mosaic.sheets, lambda points: points * scale)], gsd)
-
-
-def upright_shape(mosaic: Mosaic) -> Shape:
-    width, height = np.ptp(mosaic.header.corners, axis=0)
-    return round(height), round(width)
-
-
-def blocks_over(box: Box, shape: Shape) -> Iterator[Box]:
-    """The blocks of a grid of that shape that ``box`` touches, row by row."""
-    whole = Box(0, 0, *shape)
-    if (inside := box.intersection(whole)) is None:
-        return
-    for row in range(inside.row // BLOCK * BLOCK, inside.row + inside.height, BLOCK):
-        for col in range(inside.col // BLOCK * BLOCK, inside.col + inside.width, BLOCK):
-            yield Box(row, col, min(BLOCK, whole.height - row), min(BLOCK, whole.width - col))

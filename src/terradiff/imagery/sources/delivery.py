@@ -123,8 +123,9 @@ def _ranks(sheets: list[GdalRaster], outlines: Values, names: dict[GdalRaster, s
 
 def _best(outlines: Values, ranks: list[_Rank]) -> list[int]:
     """A sheet gives way to better ones that cover half of it. A by-product need only meet them."""
-    best, kept = min(ranks), list[int]()
-    for rank in sorted(set(ranks)):
+    best, *lesser = sorted(set(ranks))
+    kept = [index for index, own in enumerate(ranks) if own == best]
+    for rank in lesser:
         tree = shapely.STRtree(outlines[kept])
         for index in (index for index, own in enumerate(ranks) if own == rank):
             outline = outlines[index]

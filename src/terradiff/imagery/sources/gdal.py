@@ -1,7 +1,9 @@
-"""Any raster file that GDAL reads, a part at a time."""
+"""Any raster that GDAL reads, a part at a time."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,7 +12,7 @@ import rasterio
 from numpy.typing import NDArray
 from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
-from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
+from rasterio.errors import CRSError, NotGeoreferencedWarning
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 from scipy import ndimage
@@ -18,15 +20,14 @@ from scipy import ndimage
 from terradiff.arrays import Flags
 from terradiff.errors import ImageError
 from terradiff.geo.box import Box
+from terradiff.geo.environment import use_own_data
 from terradiff.geo.quiet import ignoring_warnings
 from terradiff.imagery.sources import overlay
 from terradiff.imagery.sources.exif import read_exif
-from terradiff.imagery.sources.folders import GEOPACKAGE, file_and_member, read_sidecar
-from terradiff.imagery.sources.handles import Handles
+from terradiff.imagery.sources.folders import read_sidecar
 from terradiff.imagery.sources.raster import COLOURS, Header, Values
 from terradiff.imagery.sources.urls import Url
 from terradiff.language.phrases import some_of
-from terradiff.storage.files import require_unchanged, stamp_of
 from terradiff.tabular.dates import first_date
 
 T = TypeVar("T")
@@ -47,82 +48,57 @@ _UNMASKED = {MaskFlags.all_valid, MaskFlags.alpha}
 """Whether alpha is a mask is decided for the whole mosaic."""
 
 
-class GdalRaster:
-    """One file. It is open only between a read and ``close``. Threads may share one."""
+class GdalRaster(ABC):
+    """It is open only between a read and ``close``. Threads may share one, but not its handles."""
 
-    held: "np.ma.MaskedArray[Any, Any] | None" = None
-    """All of its values, (H, W, bands), if they were read as it was first opened."""
+    header: Header
+    metadata: str
+    """A text of all that decides how its pixels are read."""
+    files: Sequence[Path] = ()
+    """With world files, masks and a VRT's direct sources."""
     member = ""
     """Its name within a zip or a GeoPackage."""
+    is_versioned = False
+    """Whether its fingerprint would change if it were replaced."""
 
-    def __init__(self, path: Path, hold: int = 0, sidecars: bool = True) -> None:
-        """Up to ``hold`` bytes of values are held. Looking for sidecars lists the whole folder."""
-        self._path, self._hold = path, hold
-        self._settings = SETTINGS if sidecars else SETTINGS | NO_SIDECARS
-        self._handles = Handles()
-        self._file, self.member = file_and_member(path)
-        self._stamp = stamp_of(self._file)
-        try:
-            self._use(self._describe)
-        finally:
-            self.close()
+    def __init__(self, settings: dict[str, object]) -> None:
+        self._settings, self._idle = settings, list[DatasetReader]()
+
+    @cached_property
+    def checksum(self) -> str:
+        """Stands for those of ``files``, where it has none."""
+        return ""
 
     def read(self, bands: list[int], box: Box, shrink: int = 1) -> tuple[Values, Flags]:
         return self._use(lambda dataset: _read(dataset, self.header, bands, box, shrink))
 
     def close(self) -> None:
-        self._handles.close()
+        while dataset := self._take():
+            dataset.close()
 
-    @property
-    def is_versioned(self) -> bool:
-        """Whether its fingerprint would change if it were replaced."""
-        return True
+    def require_unchanged(self) -> None:  # noqa: B027
+        """Refuse it if it is known to have been replaced since it was first opened."""
 
-    def require_unchanged(self) -> None:
-        require_unchanged(self._file, self._stamp)
-
-    def _describe(self, dataset: DatasetReader) -> None:
-        self.header, self.metadata = read_header(self._path, dataset)
-        self.files = [Path(name) for name in dataset.files if not self.member] or [self._file]
-        """With world files, masks and a VRT's direct sources."""
-        # Find a truncated TIFF now, and not hours into a run.
-        if dataset.driver == "GTiff" and not self.member:
-            size, end = self._path.stat().st_size, last_block_end(dataset)
-            if size < end:
-                raise damaged(self._path, f"it has {size:,} of at least {end:,} bytes")
-        header = self.header
-        size = header.height * header.width * dataset.count * header.dtype.itemsize
-        if size <= self._hold and dataset.count <= 4 and header.palette is None:
-            masked = not _UNMASKED & set(dataset.mask_flag_enums[0])
-            self.held = np.ma.array(dataset.read(masked=masked)).transpose(1, 2, 0)
-            if _nodata_is_a_colour(dataset):
-                absent = np.ma.getmaskarray(self.held)
-                self.held.mask = absent & ~_specks(np.asarray(absent.all(axis=2)))[..., None]
+    @abstractmethod
+    def _open(self) -> DatasetReader: ...
 
     def _use(self, work: Callable[[DatasetReader], T]) -> T:
-        try:
-            with self._handles.borrowed(self._open, self._settings) as dataset:
-                return work(dataset)
-        except RasterioError as error:
-            raise damaged(self._path, error.__cause__ or error) from error
-        finally:
-            self.require_unchanged()
+        """Work with an idle handle or a new one. One that fails is not kept."""
+        use_own_data()
+        with rasterio.Env(**self._settings):
+            dataset = self._take() or self._open()
+            try:
+                answer = work(dataset)
+            except BaseException:
+                dataset.close()
+                raise
+            self._idle.append(dataset)
+            return answer
 
-    def _open(self) -> DatasetReader:
-        file = self._file.absolute()  # It cannot be mistaken for a URL or a driver's prefix.
-        try:
-            if not self.member:
-                return open_dataset(file)
-            if file.suffix.lower() == GEOPACKAGE:
-                return open_dataset(file, "GPKG", table=self.member)
-            return open_dataset(f"/vsizip/{{{file}}}/{self.member}")
-        except RasterioError as error:
-            if "not recognized as" in str(error):
-                raise _not_an_image(self._path) from error
-            if "Cannot find table" in str(error):
-                cause, remedy = f"has no raster {self.member}", "give the file alone to list them"
-                raise ImageError(self._file, cause, remedy) from error
-            raise
+    def _take(self) -> DatasetReader | None:
+        with suppress(IndexError):
+            return self._idle.pop()
+        return None
 
 
 def open_dataset(name: Path | str, driver: str | None = None, **options: object) -> DatasetReader:
@@ -166,6 +142,16 @@ def _read(
     return values, present
 
 
+def read_whole(dataset: DatasetReader) -> "np.ma.MaskedArray[Any, Any]":
+    """(H, W, bands), masked as `GdalRaster.read` has it."""
+    masked = not _UNMASKED & set(dataset.mask_flag_enums[0])
+    values = np.ma.array(dataset.read(masked=masked).transpose(1, 2, 0))
+    if masked and _nodata_is_a_colour(dataset):
+        absent = np.ma.getmaskarray(values)
+        values.mask = absent & ~_specks(np.asarray(absent.all(axis=2)))[..., None]
+    return values
+
+
 def _nodata_is_a_colour(dataset: DatasetReader) -> bool:
     """Whether it is black or white, to which the darkest and brightest ground is clipped."""
     dtype = np.dtype(dataset.dtypes[0])
@@ -194,7 +180,7 @@ def damaged(path: Path | str, reason: object) -> ImageError:
     )
 
 
-def _not_an_image(path: Path | Url) -> ImageError:
+def not_an_image(path: Path | Url) -> ImageError:
     if isinstance(path, Path) and path.suffix.lower() in overlay.SUFFIXES:
         return overlay.unreadable_overlay(path)
     return ImageError(
@@ -205,14 +191,14 @@ def _not_an_image(path: Path | Url) -> ImageError:
 
 
 def read_header(path: Path | Url, dataset: DatasetReader) -> tuple[Header, str]:
-    """With a text of all that decides how the pixels are read, wherever GDAL found it."""
+    """With its `GdalRaster.metadata`, wherever GDAL found that."""
     if dataset.count == 0 and dataset.driver == "GPKG":
         tables = [name.rpartition(":")[2] for name in dataset.subdatasets]
         remedy = f"choose one as if the file were a folder: {path}/{tables[-1]}"
         raise ImageError(str(path), f"holds several rasters ({some_of(tables, 20)})", remedy)
     # GDAL takes any table of three numeric columns for a grid of heights.
     if dataset.count == 0 or dataset.driver == "XYZ":
-        raise _not_an_image(path)
+        raise not_an_image(path)
     if "complex" in dataset.dtypes[0] or len(set(dataset.dtypes)) > 1:
         raise ImageError(
             str(path),
@@ -244,7 +230,7 @@ def read_header(path: Path | Url, dataset: DatasetReader) -> tuple[Header, str]:
         remote=isinstance(path, Url),
     )
     palette = None if header.palette is None else header.palette.tolist()
-    wkt = crs and crs.to_wkt()
+    wkt = crs and crs.wkt
     return header, repr((transform[:6], wkt, header.roles, palette, dataset.nodatavals))
 
 

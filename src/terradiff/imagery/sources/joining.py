@@ -7,7 +7,7 @@ import numpy as np
 from affine import Affine
 
 from terradiff.geo.box import Box
-from terradiff.imagery.sources.gdal import GdalRaster
+from terradiff.imagery.sources.file import FileRaster
 from terradiff.imagery.sources.raster import ArrayRaster, Header, Raster
 
 _FEWEST_SHEETS = 32
@@ -22,11 +22,9 @@ def bytes_to_hold(count: int) -> int:
 def joined(sheets: Sequence[Raster]) -> list[Raster]:
     """The sheets themselves, unless all are held, alike, close together and nowhere overlapping."""
     first = sheets[0].header
-    held = [each.held for each in sheets if isinstance(each, GdalRaster) and each.held is not None]
-    if len(held) < len(sheets):
-        return list(sheets)
-    boxes = list(filter(None, (_box_on_lattice(sheet.header, first) for sheet in sheets)))
-    if len(boxes) < len(sheets):
+    held = [each.held for each in sheets if isinstance(each, FileRaster) and each.held is not None]
+    boxes = [box for sheet in sheets if held and (box := _box_on_lattice(sheet.header, first))]
+    if not len(held) == len(boxes) == len(sheets):
         return list(sheets)
     top, left = min(box.row for box in boxes), min(box.col for box in boxes)
     height = max(box.row + box.height for box in boxes) - top

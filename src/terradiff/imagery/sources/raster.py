@@ -1,6 +1,7 @@
 """What every source of pixels offers, and the one that is held in memory."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Protocol
 
@@ -45,7 +46,7 @@ class Header:
     """GDAL's name for the file's format."""
     remote: bool = False
 
-    @property
+    @cached_property
     def corners(self) -> NDArray[np.float64]:
         """(4, 2), clockwise from the first pixel, after ``transform``."""
         outline = [(0, 0), (self.width, 0), (self.width, self.height), (0, self.height)]

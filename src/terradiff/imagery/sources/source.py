@@ -16,9 +16,10 @@ from PIL import Image
 from terradiff.errors import ImageError
 from terradiff.imagery.sources.delivery import choose_sheets
 from terradiff.imagery.sources.exif import from_pillow
-from terradiff.imagery.sources.folders import file_and_member, list_sheets
+from terradiff.imagery.sources.file import FileRaster
+from terradiff.imagery.sources.folders import list_sheets
 from terradiff.imagery.sources.gdal import GdalRaster
-from terradiff.imagery.sources.joining import bytes_to_hold
+from terradiff.imagery.sources.joining import bytes_to_hold, joined
 from terradiff.imagery.sources.raster import ArrayRaster, Raster
 from terradiff.imagery.sources.services.tiles import TileService
 from terradiff.imagery.sources.stac import read_pictures
@@ -63,6 +64,11 @@ class Source:
         return str(Days(min(days), max(days))) if days else None
 
     @cached_property
+    def joined(self) -> list[Raster]:
+        """What is read. Many small sheets may be one here."""
+        return joined(self.sheets)
+
+    @cached_property
     def sha256(self) -> str:
         """A lone file's checksum; else that of the files' checksums, or of an array's values.
 
@@ -72,7 +78,7 @@ class Source:
             return _hash_values(self.sheets[0])
         files = _files(self.delivered, _OVERVIEWS, _METADATA)
         sums = list(map(self._checksum, files))
-        sums += [each.checksum for each in self.delivered if isinstance(each, WebRaster)]
+        sums += [each.checksum for each in self.delivered if each.checksum]
         sums += [each.member for each in self.delivered if each.member]
         return sums[0] if len(sums) == 1 else _hash_texts(sums)
 
@@ -125,7 +131,7 @@ def _open_all(place: Path | Url, unzip: bool) -> tuple[dict[GdalRaster, str], li
     if isinstance(place, Url) and place.service:
         return {TileService(place): str(place)}, []
     if (pictures := read_pictures(place)) is not None:
-        names = {}
+        names: dict[GdalRaster, str] = {}
         for picture in sorted(pictures, key=lambda picture: picture.name):
             raster = open_raster(picture.location)
             raster.header = picture.describe(raster.header)
@@ -133,12 +139,12 @@ def _open_all(place: Path | Url, unzip: bool) -> tuple[dict[GdalRaster, str], li
             names[raster] = picture.name
         return names, []
     if isinstance(place, Url):
-        return {open_raster(place): str(place)}, []
+        return {WebRaster(place): str(place)}, []
     paths, notices = list_sheets(place, unzip)
     root = os.path.commonpath([path.parent for path in paths])
     hold = bytes_to_hold(len(paths))
     sidecars = not hold or _have_neighbours(paths)
-    names = {open_raster(path, hold, sidecars): path.relative_to(root).as_posix() for path in paths}
+    names = {FileRaster(path, hold, sidecars): path.relative_to(root).as_posix() for path in paths}
     return names, notices
 
 
@@ -147,15 +153,8 @@ def _have_neighbours(paths: list[Path]) -> bool:
     return {file for folder in folders for file in folder.glob("*")} != set(paths)
 
 
-def open_raster(path: Path | Url, hold: int = 0, sidecars: bool = True) -> GdalRaster:
-    if isinstance(path, Url):
-        return WebRaster(path)
-    file, _ = file_and_member(path)
-    if not os.path.isfile(file):  # noqa: PTH113 (Path's own raises if a name is too long.)
-        raise ImageError(path, "there is no such file", "check the path")
-    if not os.access(file, os.R_OK):
-        raise ImageError(path, "you may not read this file", "change its permissions")
-    return GdalRaster(path, hold, sidecars)
+def open_raster(path: Path | Url) -> GdalRaster:
+    return WebRaster(path) if isinstance(path, Url) else FileRaster(path)
 
 
 def _sources_of(raster: GdalRaster, seen: set[Path]) -> Iterator[GdalRaster]:
@@ -166,7 +165,7 @@ def _sources_of(raster: GdalRaster, seen: set[Path]) -> Iterator[GdalRaster]:
         if (resolved := path.resolve()) not in seen:
             seen.add(resolved)
             with suppress(ImageError):  # A raw VRT's source is no image by itself.
-                yield (inner := GdalRaster(path))
+                yield (inner := FileRaster(path))
                 yield from _sources_of(inner, seen)
 
 

@@ -3,9 +3,9 @@
 import hashlib
 import string
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 from urllib.parse import quote
 
 from rasterio._err import CPLE_BaseError
@@ -19,15 +19,13 @@ from terradiff.imagery.sources.gdal import (
     NO_SIDECARS,
     SETTINGS,
     GdalRaster,
+    T,
     last_block_end,
     open_dataset,
     read_header,
 )
-from terradiff.imagery.sources.handles import Handles
 from terradiff.imagery.sources.urls import Url
 from terradiff.storage.files import changed_while_read
-
-T = TypeVar("T")
 
 _SETTINGS = {
     **SETTINGS,
@@ -57,26 +55,23 @@ class _Answer(NamedTuple):
 
 class WebRaster(GdalRaster):
     def __init__(self, url: Url) -> None:
-        self._url, self._handles, self.files = url, Handles(), []
-        self._directories = 0
-        self._settings = _SETTINGS | {
-            "GDAL_HTTP_MAX_RETRY": urls.RETRIES,
-            "GDAL_HTTP_RETRY_DELAY": urls.FIRST_PAUSE,
-        }
+        retries = {"GDAL_HTTP_MAX_RETRY": urls.RETRIES, "GDAL_HTTP_RETRY_DELAY": urls.FIRST_PAUSE}
+        super().__init__(_SETTINGS | retries)
+        self._url, self._directories = url, 0
         answer = self._ask()
         if answer and answer.status in urls.BUSY:
             raise url.refused(answer.status)
         self._version = answer.version if answer else None
-        try:
-            self._use(self._describe)
-        except ImageError as error:
-            self._settings |= _PLAINLY
+        self.is_versioned = self._version is not None
+        with closing(self):
             try:
                 self._use(self._describe)
-            except ImageError:
-                raise error from None
-        finally:
-            self.close()
+            except ImageError as error:
+                self._settings |= _PLAINLY
+                try:
+                    self._use(self._describe)
+                except ImageError:
+                    raise error from None
 
     @cached_property
     def checksum(self) -> str:
@@ -85,10 +80,6 @@ class WebRaster(GdalRaster):
         probe = header.box.around(header.height / 3, header.width / 3, 8)
         pixels = self.read(list(range(len(header.roles))), probe)[0].tobytes()
         return hashlib.sha256(f"{header.box} {self._length}".encode() + pixels).hexdigest()
-
-    @property
-    def is_versioned(self) -> bool:
-        return self._version is not None
 
     def require_unchanged(self) -> None:
         if self._version and self._is_replaced(self._ask()):
@@ -102,8 +93,7 @@ class WebRaster(GdalRaster):
     def _use(self, work: Callable[[DatasetReader], T]) -> T:
         for _ in range(_TRIES):
             try:
-                with self._handles.borrowed(self._open, self._settings) as dataset:
-                    return work(dataset)
+                return super()._use(work)
             except (RasterioError, CPLE_BaseError) as error:
                 reason = str(error.__cause__ or error)
             # Outside the handler, so that no traceback holds GDAL's own message.

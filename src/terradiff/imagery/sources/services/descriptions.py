@@ -2,8 +2,6 @@
 
 import math
 import re
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 from urllib.parse import unquote, urlsplit
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -23,15 +21,13 @@ _MERCATOR, _MERCATOR_EDGE, _DEEPEST_ZOOM = "EPSG:3857", math.pi * 6_378_137, 22
 
 def describe(url: Url, capabilities: MemoryFile) -> tuple[str, str]:
     """GDAL's driver, and the XML that it opens. A WMTS's capabilities are fetched only once."""
-    driver = "WMTS" if url.service == "WMTS" else "WMS"
-    own: dict[str, Callable[[Url], dict[str, Any]]] = {
-        "XYZ": _xyz,
-        "WMS": _wms,
-        "WMTS": partial(_wmts, capabilities=capabilities),
-    }
+    if url.service == "WMTS":
+        driver, own = "WMTS", _wmts(url, capabilities)
+    else:
+        driver, own = "WMS", _xyz(url) if url.service == "XYZ" else _wms(url)
     shared = {"BandsCount": 4, "ZeroBlockHttpCodes": "204,404", "Timeout": urls.TIMEOUT}
     shared |= {"ZeroBlockOnServerException": "false", "UserAgent": "terradiff"}
-    root = _filled(Element(f"GDAL_{driver}"), own[url.service](url) | shared)
+    root = _filled(Element(f"GDAL_{driver}"), own | shared)
     return driver, tostring(root, encoding="unicode")
 
 

@@ -5,10 +5,10 @@ import math
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import product
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from affine import Affine
@@ -23,19 +23,14 @@ from terradiff.errors import ImageError
 from terradiff.geo.box import Box
 from terradiff.geo.projection import metres_per_unit
 from terradiff.imagery.sources import urls
-from terradiff.imagery.sources.gdal import SETTINGS, open_dataset, read_header
-from terradiff.imagery.sources.handles import Handles
+from terradiff.imagery.sources.gdal import SETTINGS, GdalRaster, T, open_dataset, read_header
 from terradiff.imagery.sources.raster import COLOURS, Values
 from terradiff.imagery.sources.services.descriptions import TILE, describe
 from terradiff.imagery.sources.urls import Url
-from terradiff.imagery.sources.web import WebRaster
-
-T = TypeVar("T")
 
 MOST_TILES = 20_000
 """Of 256 pixels a side: about 330 km² at 0.5 m."""
 
-_SETTINGS = {**SETTINGS, "GDAL_ENABLE_WMS_CACHE": "NO"}
 _USUAL_M = 0.5
 """The pixel size that is sought before a model has been chosen."""
 _COARSEST = 1.25
@@ -55,19 +50,17 @@ class _Level(NamedTuple):
     shape: tuple[int, int]
 
 
-class TileService(WebRaster):
+class TileService(GdalRaster):
     """It covers all that the service does, until `narrow` chooses the part to be read."""
 
     def __init__(self, url: Url) -> None:
-        self._url, self._handles, self.files = url, Handles(), []
-        self._capabilities = MemoryFile(ext="xml")
+        super().__init__(SETTINGS | {"GDAL_ENABLE_WMS_CACHE": "NO"})
+        self._url, self._capabilities = url, MemoryFile(ext="xml")
         self._driver, self._description = describe(url, self._capabilities)
         self._options: dict[str, int] = {}
-        self._origin, self._version = (0, 0), None
-        try:
+        self._origin = 0, 0
+        with closing(self):
             self._use(self._describe)
-        finally:
-            self.close()
         self.header = self.whole
 
     def narrow(self, area: Geometry, resolution: float | None) -> None:
@@ -77,13 +70,11 @@ class TileService(WebRaster):
         scale = float(np.nan_to_num(metres_per_unit(self.whole.crs, centre).mean(), nan=1))
         sizes = [level.transform.a * scale for level in self._levels]
         first = max(0, sum(size <= _COARSEST * (resolution or _USUAL_M) for size in sizes) - 1)
-        try:
+        with closing(self):
             for level in self._levels[first : first + _FALLBACKS + 1]:
                 self._choose(level, area.buffer(_MARGIN_M / scale).bounds)
                 if self._probe():
                     return
-        finally:
-            self.close()
         cause = "has no imagery in this area, at this resolution"
         raise ImageError(str(self._url), cause, "check the address, the layer and the extent")
 
@@ -146,8 +137,7 @@ class TileService(WebRaster):
         for attempt in range(urls.RETRIES + 1):
             time.sleep(attempt and urls.FIRST_PAUSE * 2 ** (attempt - 1))
             try:
-                with self._handles.borrowed(self._open, _SETTINGS) as dataset:
-                    return work(dataset)
+                return super()._use(work)
             except (RasterioError, CPLE_BaseError) as error:
                 reason = str(urls.root_cause(error))
             # Outside the handler, so that no traceback holds GDAL's own message.
