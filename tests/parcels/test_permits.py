@@ -6,6 +6,7 @@ import pytest
 
 import terradiff
 from terradiff import TerradiffError, TerradiffWarning
+from terradiff.api import Comparer
 from tests.survey.fakes import FakeBackend, compare, map_box, write_polygons
 
 
@@ -63,6 +64,16 @@ def test_the_period(with_permits, options, counts):
     days = ["2014-12-31", "2015-01-01", "2022-12-31 16:00", "2023-01-01"]
     rows = (f"012-003-0{number},{day}" for number, day in enumerate(days, start=1))
     assert permits_of(with_permits(*rows, **options)) == counts
+
+
+def test_a_date_between_may_tell_the_order_of_day_and_month(street, tmp_path):
+    (table := tmp_path / "permits.csv").write_text("APN,Issued\n012-003-01,2022-05-20")
+    before, after = street.pop("before"), street.pop("after")
+    options = street | {"permits": table, "permit_date": "Issued", "align": False}
+    result = Comparer(FakeBackend().model()).timeline(
+        [before, before, after], dates=["03/04/2016", "25/06/2019", "05/06/2022"], **options
+    )
+    assert permits_of(result) == [1, 0, 0, 0]
 
 
 def test_a_workbook_with_numbers_for_keys_and_cells_for_dates(with_permits, tmp_path):

@@ -129,7 +129,7 @@ def _ends(dates: Sequence[str | None], lead: int, order: str | None) -> tuple[Da
         raise SettingsError("--permit-date", cause, "add them, such as --dates 2016 2022-06-30")
     remedy = "write each as 2016, 2016-06 or 2016-06-30"
     try:
-        spans = read_dates([earlier, later], order)
+        spans = read_dates(filter(None, dates), order)  # One between may tell the order.
     except AmbiguousDatesError as error:
         raise SettingsError("--dates", str(error), remedy) from error
     start, end = spans[earlier], spans[later]

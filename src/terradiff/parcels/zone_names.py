@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from terradiff.errors import SettingsError
 from terradiff.geo.vectors import Polygons
+from terradiff.tabular.tables import heading_key
 
 # Headings are matched in lower case without signs. Shapefiles cut them to ten characters.
 _BEST_FIRST = (
@@ -40,7 +41,7 @@ def name_field(polygons: Polygons, path: Path, asked: str | None) -> str | None:
         return "+".join(
             field_named(each, polygons.attributes, path, "--zone-field") for each in parts
         )
-    keys = {field: re.sub(r"[\W_]", "", field.casefold()) for field in polygons.attributes}
+    keys = {field: heading_key(field) for field in polygons.attributes}
     likely = (
         field
         for pattern in _BEST_FIRST
@@ -63,12 +64,10 @@ def id_field(polygons: Polygons) -> str | None:
 
 def zone_names(polygons: Polygons, field: str | None, noun: str = "Zone ") -> list[str]:
     """A name for each polygon. One with no value in ``field`` is named by its place in the file."""
-    columns = (
-        [map(_text, polygons.attributes[each]) for each in _parts(field, polygons)] if field else []
-    )
-    names = (
-        map(joined_key, zip(*columns, strict=True)) if field else [""] * len(polygons.geometries)
-    )
+    names: Iterable[str] = [""] * len(polygons.geometries)
+    if field:
+        columns = (map(_text, polygons.attributes[each]) for each in _parts(field, polygons))
+        names = map(joined_key, zip(*columns, strict=True))
     return [name or f"{noun}{number}" for number, name in enumerate(names, start=1)]
 
 
