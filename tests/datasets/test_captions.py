@@ -111,6 +111,7 @@ def test_coco_annotations_go_by_file_name_or_else_by_id(tmp_path):
     }
     path = written(tmp_path, "coco.json", json.dumps(document), "utf-8-sig")
     assert list_references(path) == EXPECTED
+    assert [each.number for each in list_references(path)] == [7, "two.png"]
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -24,8 +24,6 @@ from terradiff.language.contradictions import contradictions, read_mask_facts
 from terradiff.language.phrases import some_of
 from terradiff.language.words import claims_change
 from terradiff.progress import Progress, silent
-
-T = TypeVar("T")
 
 _LABELS = re.compile(r"label|mask|annot|truth", re.IGNORECASE)
 _FAULTS: dict[type, Fault] = {
@@ -94,41 +92,36 @@ class _Auditor:
         self._first_seen: dict[bytes, tuple[str, Path]] = {}
 
     def inspect(self, split: str, pair: Pair) -> None:
-        counts = self.counts[split]
+        dataset, counts, shapes = self._dataset, self.counts[split], {}
         counts.add_pair(pair)
-        shapes = {}
         for path in dict.fromkeys((pair.before, pair.after)):
-            if (image := self._read(read_image, path)) is not None:
+            with self._noting_faults(path):
+                image = read_image(path)
                 shapes[path] = image.shape[:2]
                 self._check_leak(split, path, image)
-        if pair.after in shapes:
-            if pair.mask and (mask := self._read_mask(pair, pair.mask, counts)) is not None:
+        if pair.after not in shapes:
+            return
+        if pair.mask:
+            with self._noting_faults(pair.mask):
+                mask = dataset.read_mask(pair)
+                counts.add_mask(mask, dataset.read_removals(pair, mask))
                 shapes[pair.mask] = mask.shape
-                self.problems += _contradictions(pair, pair.mask, mask, self._dataset.classes)
-            for name, layer in (("buildings", pair.buildings), ("roads", pair.roads)):
-                if layer and (marked := self._read(read_marked, layer, pair.after)) is not None:
+                self.problems += _contradictions(pair, pair.mask, mask, dataset.classes)
+        for name, layer in (("buildings", pair.buildings), ("roads", pair.roads)):
+            if layer:
+                with self._noting_faults(layer):
+                    counts.add_footprints(name, marked := read_marked(layer, pair.after))
                     shapes[layer] = marked.shape
-                    counts.add_footprints(name, marked)
-            counts.sizes[describe_size(shapes[pair.after])] += 1
-            self.problems += _odd_sizes(shapes, shapes[pair.after])
+        counts.sizes[describe_size(shapes[pair.after])] += 1
+        self.problems += _odd_sizes(shapes, shapes[pair.after])
 
-    def _read_mask(self, pair: Pair, path: Path, counts: SplitCounts) -> Labels | None:
-        def counted(_: Path) -> Labels:
-            mask = self._dataset.read_mask(pair)
-            counts.add_removals(mask, self._dataset.read_removals(pair, mask))
-            counts.add_mask(mask)
-            return mask
-
-        return self._read(counted, path)
-
-    def _read(self, reader: Callable[..., T], path: Path, *others: Path) -> T | None:
-        """What ``path`` holds, or None once its problem is noted."""
+    @contextmanager
+    def _noting_faults(self, path: Path) -> Iterator[None]:
         try:
-            return reader(path, *others)
+            yield
         except (DatasetError, ImageError) as error:
             fault = _FAULTS.get(type(error), Fault.UNREADABLE)
             self.problems.append(Problem(fault, path, error.args[1]))
-            return None
 
     def _check_leak(self, split: str, path: Path, image: Rgb) -> None:
         """Pixels are compared, so a new name or another lossless format hides nothing."""

@@ -14,9 +14,9 @@ from terradiff.arrays import Flags, Labels
 from terradiff.datasets.folders import child
 from terradiff.datasets.labels.masks import BUILDINGS_AND_ROADS, Legend, usual_legend
 from terradiff.datasets.labels.vector_labels import (
-    class_names,
     draw_field,
     draw_removals,
+    field_values,
     grid_of,
     is_vector,
 )
@@ -189,6 +189,6 @@ def _usual_legend(pairs: list[Pair]) -> Legend:
     )
     for path in filter(is_vector, sample):
         with suppress(DatasetError, ImageError):  # It is refused when its turn comes to be used.
-            if "road" in class_names(path, sample[path].after):
+            if "road" in field_values(path, sample[path].after, "class"):
                 return BUILDINGS_AND_ROADS
     return usual_legend(path for path in sample if not is_vector(path))

@@ -64,9 +64,6 @@ class SplitCounts:
         self.captions += len(pair.captions)
         self.declared_unchanged += pair.known_unchanged and not pair.one_date
 
-    def add_removals(self, mask: Labels, removed: Flags | None) -> None:
-        self.removed_pixels += 0 if removed is None else int(np.count_nonzero(mask[removed]))
-
     def add_footprints(self, layer: str, marked: Flags) -> None:
         counts = self.footprints.setdefault(layer, FootprintCounts())
         counts.images += 1
@@ -74,10 +71,11 @@ class SplitCounts:
         counts.pixels += marked.size
         counts.marked_pixels += int(np.count_nonzero(marked))
 
-    def add_mask(self, mask: Labels) -> None:
+    def add_mask(self, mask: Labels, removed: Flags | None) -> None:
         self.masks += 1
         self.empty_masks += not mask.any()
         self.mask_pixels += mask.size
+        self.removed_pixels += 0 if removed is None else int(np.count_nonzero(mask[removed]))
         for label, counts in enumerate(self.classes.values(), start=1):
             pixels = int(np.count_nonzero(mask == label))
             counts.pairs += pixels > 0

@@ -29,7 +29,7 @@ def evaluate(experiment: Experiment, protocol: Protocol = WORDS, out: Path | Non
         )
     predictor = experiment.predictor(dataset)
     card, overwrite = predictor.model.card, experiment.options.overwrite
-    judge = Judge.of(dataset, pairs, card)
+    judge = Judge(dataset, pairs, card)
     with output.staged_folder(out, dataset, overwrite) if out else nullcontext() as folder:
         answers = predictor.run(pairs)
         cases = [

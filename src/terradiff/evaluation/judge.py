@@ -1,8 +1,6 @@
 """Setting a model's predictions beside a dataset's truth, whose classes may differ from its own."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -26,18 +24,8 @@ from terradiff.result.features import Change, Road
 from terradiff.result.result import Result
 
 
-@dataclass(frozen=True)
 class Judge:
-    dataset: Dataset
-    card: ModelCard
-    classes: Sequence[str]
-    """Those that are scored."""
-    relabel: Labels
-    """For each of the model's labels, the dataset's."""
-    notes: list[str]
-
-    @classmethod
-    def of(cls, dataset: Dataset, pairs: Sequence[Pair], card: ModelCard) -> Self:
+    def __init__(self, dataset: Dataset, pairs: Sequence[Pair], card: ModelCard) -> None:
         has_masks = any(pair.mask for pair in pairs)
         if not (has_masks or card.words or any(pair.known_unchanged for pair in pairs)):
             raise DatasetError(
@@ -45,11 +33,12 @@ class Judge:
                 "has only captions, and the model writes none",
                 "use a model that was trained with captions",
             )
-        classes = dataset.classes if has_masks else card.classes
-        relabel, notes = _match_classes(dataset, card.classes, classes)
+        self.dataset, self.card = dataset, card
+        self.classes = dataset.classes if has_masks else card.classes
+        """Those that are scored."""
+        self.relabel, self.notes = _match_classes(dataset, card.classes, self.classes)
         if not card.words and any(pair.captions for pair in pairs):
-            notes.append("The model writes no captions, so only its masks are scored.")
-        return cls(dataset, card, classes, relabel, notes)
+            self.notes.append("The model writes no captions, so only its masks are scored.")
 
     def case(self, pair: Pair, result: Result, native: Grid) -> Case:
         """Masks are compared on ``native``, the later image's own pixels."""

@@ -19,13 +19,7 @@ from terradiff.errors import DatasetError
 from terradiff.evaluation.output import MASKS, mask_greys
 from terradiff.evaluation.predictor import Experiment
 from terradiff.evaluation.reporting.cases import Case, MaskCounts
-from terradiff.evaluation.reporting.report import (
-    Comparison,
-    Report,
-    Setup,
-    build_reports,
-    compare_reports,
-)
+from terradiff.evaluation.reporting.report import Comparison, Report, Setup, score_systems
 from terradiff.imagery.placing.placement import unknown_pixel_size
 from terradiff.language.phrases import some_of
 from terradiff.metrics.masks import calibration_bins, confusion
@@ -71,8 +65,7 @@ def score_masks(
         for own, files in zip(cases, answers, strict=True):
             own.append(_case(truth, true, files[key], legend, gsd))
     setup = Setup(classes=legend.classes, settings={"gsd": gsd or "default"}, notes=notes)
-    reports = build_reports(list(zip(map(str, folders), cases, strict=True)), setup)
-    return compare_reports(*reports) if len(reports) > 1 else reports[0]
+    return score_systems(list(zip(map(str, folders), cases, strict=True)), setup)
 
 
 def _references(root: Path, split: str | None) -> _References:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from terradiff.arrays import Doubles, Flags, Rgb
+from terradiff.arrays import Flags, Rgb
 from terradiff.datasets.dataset import Dataset
 from terradiff.datasets.pairs import Pair
 from terradiff.datasets.reading import open_pair, read_native
@@ -13,7 +13,7 @@ from terradiff.evaluation.predictor import Predictor
 from terradiff.imagery.scene import open_scene
 from terradiff.language.claims import read_claims
 from terradiff.language.words import claims_change, tokenize
-from terradiff.metrics.tally import Tally, percent
+from terradiff.metrics.tally import Tally, combine, ratio_tally
 from terradiff.options import Options
 from terradiff.result.result import Result
 from terradiff.result.summary import summarise
@@ -30,14 +30,7 @@ def stress_tally(predictor: Predictor, dataset: Dataset, pairs: Sequence[Pair]) 
     for pair in pairs:
         rows.append(_ratios(predictor, dataset, pair))
         predictor.options.progress("Stress tests", len(rows), len(pairs))
-
-    def formula(sums: Doubles) -> dict[str, Doubles]:
-        return {
-            name: percent(sums[..., 2 * index], sums[..., 2 * index + 1], empty=np.nan)
-            for index, name in enumerate(rows[0])
-        }
-
-    return Tally(np.array([np.ravel(list(row.values())) for row in rows], float), formula)
+    return combine([ratio_tally(name, np.array([row[name] for row in rows])) for name in rows[0]])
 
 
 def _ratios(predictor: Predictor, dataset: Dataset, pair: Pair) -> dict[str, Ratio]:

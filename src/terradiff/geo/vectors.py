@@ -74,9 +74,16 @@ def read_polygons(
             "cannot be placed on images that have no georeference",
             "leave it out, or give the images world files",
         )
-    own_crs, polygons = _read(path, layer, layer_flag, 1 if lines else 2, encoding, keyed)
-    crs_assumed = own_crs is None
-    if own_crs is None:
+    dimensions, suffix = 1 if lines else 2, suffix_of(path)
+    with reading_vectors(path):
+        # GDAL knows a CSV file's .prj and .csvt, but finds outlines only under the heading WKT.
+        layers = list_layers(path) if suffix == ".csv" or suffix not in TABLE_SUFFIXES else []
+        if not layers and suffix in TABLE_SUFFIXES:
+            polygons = _from_table(path, dimensions, encoding)
+        else:
+            chosen = _choose(path, layers, layer, layer_flag, dimensions)
+            polygons = _joined(chosen, dimensions, encoding, keyed)
+    if (own_crs := polygons.own_crs) is None:
         points = shapely.get_coordinates(polygons.geometries)
         on_globe = crs.is_projected or crs.is_geographic
         own_crs = LONLAT if on_globe and could_be_lonlat(points) else crs
@@ -100,7 +107,7 @@ def read_polygons(
     return replace(
         polygons,
         geometries=valid,
-        crs_assumed=crs_assumed,
+        crs_assumed=polygons.own_crs is None,
         as_given=list(polygons.geometries),
         own_crs=own_crs,
     )
@@ -128,23 +135,6 @@ class Region:
             return np.zeros(shape, bool)
         with ignoring_warnings():  # The first block's map is the identity.
             return geometry_mask(parts, shape, to_grid, invert=True)
-
-
-def _read(
-    path: Path,
-    name: str | None,
-    flag: str | None,
-    dimensions: int,
-    encoding: str | None,
-    keyed: bool,
-) -> tuple[CRS | None, Polygons]:
-    with reading_vectors(path):
-        # GDAL knows a CSV file's .prj and .csvt, but finds outlines only under the heading WKT.
-        suffix = suffix_of(path)
-        layers = list_layers(path) if suffix == ".csv" or suffix not in TABLE_SUFFIXES else []
-        if not layers and suffix in TABLE_SUFFIXES:
-            return None, _from_table(path, dimensions, encoding)
-        return _joined(_choose(path, layers, name, flag, dimensions), dimensions, encoding, keyed)
 
 
 def _from_table(path: Path, dimensions: int, encoding: str | None) -> Polygons:
@@ -187,9 +177,9 @@ def _choose(
 
 def _joined(
     layers: list[FileLayer], dimensions: int, encoding: str | None, keyed: bool
-) -> tuple[CRS | None, Polygons]:
+) -> Polygons:
     if not layers:
-        return None, Polygons(np.empty(0, object), {})
+        return Polygons(np.empty(0, object), {})
     contents = (read_features(layer.dataset, layer.index, encoding, keyed) for layer in layers)
     systems, shapes, tables, (notices, *_) = zip(*contents, strict=True)
     geometries = np.concatenate(shapes)
@@ -210,7 +200,7 @@ def _joined(
             f"Left out of {name or 'the file'}, for lack of an outline: {count(lost, 'feature')}."
         )
         notices.append(Notice("outlines", finding))
-    return systems[0], Polygons(geometries[keep], attributes, name, notices=notices)
+    return Polygons(geometries[keep], attributes, name, notices=notices, own_crs=systems[0])
 
 
 def _span(geometries: NDArray[np.object_], dimensions: int) -> Flags:

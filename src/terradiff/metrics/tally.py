@@ -43,7 +43,11 @@ def percent(part: Doubles, whole: Doubles, empty: float = 0.0) -> Doubles:
     return np.divide(100 * part, whole, out=np.full(np.shape(whole), empty), where=whole > 0)
 
 
+def ratio_tally(name: str, rows: Doubles) -> Tally:
+    """From (pairs, 2): the sum of the first column, as a percentage of that of the second."""
+    return Tally(rows, lambda sums: {name: percent(sums[..., 0], sums[..., 1], empty=np.nan)})
+
+
 def mean_tally(name: str, values: Doubles) -> Tally:
     """The mean of per-pair values, times 100. Pairs whose value is NaN are left out."""
-    rows = np.column_stack([np.nan_to_num(values), ~np.isnan(values)])
-    return Tally(rows, lambda sums: {name: percent(sums[..., 0], sums[..., 1], empty=np.nan)})
+    return ratio_tally(name, np.column_stack([np.nan_to_num(values), ~np.isnan(values)]))

@@ -1,21 +1,20 @@
 """Reference captions from LEVIR-CC's JSON, COCO annotations or a table."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
+from terradiff.datasets.json_files import reading_json
 from terradiff.datasets.names import file_name, pair_key, split_name
 from terradiff.errors import DatasetError
 from terradiff.language.claims import are_english
 from terradiff.language.words import claims_change, tokenize
-from terradiff.storage.documents import faults
 from terradiff.tabular.tables import MissingColumnError, Row, read_table
-from terradiff.tabular.text import read_bytes, warn_of_encoding
+from terradiff.tabular.text import warn_of_encoding
 
 _NAME = (
     *("filename", "file", "imagename", "image", "imageid", "imagepath", "path"),
@@ -33,17 +32,19 @@ class References:
 
     name: str
     captions: tuple[tuple[str, ...], ...]
-    changed: bool | None
+    changed: bool | None = None
     """The file's own flag, or else whether at least half of English captions claim a change."""
-    split: str | None
+    split: str | None = None
+    number: int | str | None = field(default=None, compare=False)
+    """By which a file of results may name the pair."""
 
 
 def list_references(path: Path) -> list[References]:
     """The references of every pair in the file's order. Two splits may use the same name."""
     records = _json_records(path) if path.suffix.lower() == ".json" else _table_records(path)
-    by_pair: dict[tuple[str, str], list[_Record]] = defaultdict(list)
+    by_pair: dict[tuple[str, str], list[References]] = defaultdict(list)
     for record in records:
-        by_pair[split_name(record.split), pair_key(record.name)].append(record)
+        by_pair[split_name(record.split or ""), pair_key(record.name)].append(record)
     every = [words for own in by_pair.values() for each in own for words in each.captions if words]
     is_english = are_english(every)
     listed = [each for own in by_pair.values() if (each := _merge(own, is_english)).captions]
@@ -52,23 +53,14 @@ def list_references(path: Path) -> list[References]:
     return listed
 
 
-@dataclass(frozen=True)
-class _Record:
-    """Some of one pair's captions: a file may spread them over rows or annotations."""
-
-    name: str
-    captions: list[tuple[str, ...]]
-    split: str = ""
-    changed: bool | None = None
-
-
-def _merge(records: list[_Record], is_english: bool) -> References:
+def _merge(records: list[References], is_english: bool) -> References:
+    """A file may spread one pair's captions over rows or annotations."""
     captions = tuple(words for record in records for words in record.captions if words)
     flags = [record.changed for record in records if record.changed is not None]
     votes = flags or [claims_change(words) for words in captions if is_english]
-    name, split = file_name(records[0].name), split_name(records[0].split)
+    name, split = file_name(records[0].name), split_name(records[0].split or "")
     changed = 2 * sum(votes) >= len(votes) if votes else None
-    return References(name, captions, changed, split or None)
+    return References(name, captions, changed, split or None, records[0].number)
 
 
 def holds_captions(path: Path) -> bool:
@@ -80,7 +72,7 @@ def holds_captions(path: Path) -> bool:
     return True
 
 
-def _table_records(path: Path) -> Iterator[_Record]:
+def _table_records(path: Path) -> Iterator[References]:
     table = read_table(path, _NAME, _CAPTION)
     warn_of_encoding(table.notices)
     for row in table.rows:
@@ -90,7 +82,7 @@ def _table_records(path: Path) -> Iterator[_Record]:
             raise DatasetError(
                 row.place, "has a caption but no file name", "fill in the name on each row"
             )
-        yield _Record(name, list(map(tokenize, sentences)), row.cell(["split"]), _changed(row))
+        yield References(name, tuple(map(tokenize, sentences)), _changed(row), row.cell(["split"]))
 
 
 def _changed(row: Row) -> bool | None:
@@ -104,19 +96,13 @@ def _changed(row: Row) -> bool | None:
     return None
 
 
-def _json_records(path: Path) -> Iterator[_Record]:
+def _json_records(path: Path) -> Iterator[References]:
     remedy = "give a file in the form of LevirCCcaptions.json, COCO annotations or a CSV file"
-    try:
-        document = json.loads(read_bytes(path))
-    except (ValueError, RecursionError) as error:
-        raise DatasetError(path, f"is not valid JSON ({error})", remedy) from error
-    if not isinstance(document, dict):
-        raise DatasetError(path, "has neither 'images' nor 'annotations'", remedy)
-    schema = _CocoFile if "annotations" in document else _LevirFile
-    try:
+    with reading_json(path, "a file of references", remedy) as document:
+        if not isinstance(document, dict):
+            raise DatasetError(path, "has neither 'images' nor 'annotations'", remedy)
+        schema = _CocoFile if "annotations" in document else _LevirFile
         return schema.model_validate(document).records()
-    except ValidationError as error:
-        raise DatasetError(path, f"has wrong fields: {faults(error)}", remedy) from error
 
 
 class _LevirSentence(BaseModel):
@@ -130,16 +116,18 @@ class _LevirImage(BaseModel):
     split: str = ""
     filepath: str = ""
     changeflag: bool | None = None
+    imgid: int | str | None = None
 
 
 class _LevirFile(BaseModel):
     images: list[_LevirImage]
 
-    def records(self) -> Iterator[_Record]:
+    def records(self) -> Iterator[References]:
         for image in self.images:
             # Published scores rest on the file's own tokens, so they are kept as they are.
-            captions = [each.tokens or tokenize(each.raw) for each in image.sentences]
-            yield _Record(image.filename, captions, image.split or image.filepath, image.changeflag)
+            captions = tuple(each.tokens or tokenize(each.raw) for each in image.sentences)
+            split = image.split or image.filepath
+            yield References(image.filename, captions, image.changeflag, split, image.imgid)
 
 
 class _CocoImage(BaseModel):
@@ -147,17 +135,17 @@ class _CocoImage(BaseModel):
     file_name: str = ""
 
 
-class _CocoAnnotation(BaseModel):
+class CocoCaption(BaseModel):
     image_id: int | str
     caption: str
 
 
 class _CocoFile(BaseModel):
     images: tuple[_CocoImage, ...] = ()
-    annotations: list[_CocoAnnotation]
+    annotations: list[CocoCaption]
 
-    def records(self) -> Iterator[_Record]:
+    def records(self) -> Iterator[References]:
         names = {image.id: image.file_name for image in self.images}
         for annotation in self.annotations:
             name = names.get(annotation.image_id) or str(annotation.image_id)
-            yield _Record(name, [tokenize(annotation.caption)])
+            yield References(name, (tokenize(annotation.caption),), number=annotation.image_id)

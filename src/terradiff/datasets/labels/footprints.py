@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from terradiff.arrays import Flags, Shape
 from terradiff.datasets.labels.masks import BUILDINGS
-from terradiff.datasets.labels.vector_labels import features_on, grid_of, is_vector, require_grid
+from terradiff.datasets.labels.vector_labels import features_on, grid_of, is_vector
 from terradiff.datasets.pairs import Pair
 from terradiff.geo.grid import Grid
 from terradiff.geo.outlines import paint
@@ -60,8 +60,7 @@ def cores_of(buildings: Flags, gsd: float) -> Flags:
 
 def _drawn(path: Path, image: Path, inset: float = 0) -> Flags:
     """Each polygon is first shrunk by ``inset`` metres, and each line widened to a road."""
-    grid = require_grid(image, path)
-    polygons, indices = features_on(path, grid, lines=path.stem.lower() == "roads")
+    grid, polygons, indices = features_on(path, image, lines=path.stem.lower() == "roads")
     near = np.array(grid.to_pixels(list(polygons.geometries[indices])), object)
     growth = np.where(shapely.get_dimensions(near) == 1, ROAD_WIDTH / 2, -inset)
     near = shapely.buffer(near, growth / grid.resolution)

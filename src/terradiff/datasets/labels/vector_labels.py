@@ -1,7 +1,6 @@
 """Labels that are given as polygons, drawn on an image's own pixels."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
 
@@ -18,9 +17,8 @@ from terradiff.geo.grid import Grid
 from terradiff.geo.outlines import paint
 from terradiff.geo.vectors import Polygons, read_polygons
 from terradiff.imagery.sources.source import open_raster
+from terradiff.language.kinds import DIRECTIONS
 from terradiff.language.phrases import some_of
-
-_DIRECTIONS = ("built", "removed")
 
 
 def is_vector(path: Path) -> bool:
@@ -29,43 +27,36 @@ def is_vector(path: Path) -> bool:
 
 def grid_of(image: Path) -> Grid | None:
     """The image's own pixels, if it names a CRS."""
-    with closing(open_raster(image)) as raster:
-        header = raster.header
+    header = open_raster(image).header
     return None if header.crs is None else file_grid(header, header.crs)
 
 
-def require_grid(image: Path, layer: Path) -> Grid:
+def features_on(
+    path: Path, image: Path, lines: bool = False
+) -> tuple[Grid, Polygons, NDArray[np.intp]]:
+    """The image's pixels, all the file's features, and the indices of those that reach it."""
     if (grid := grid_of(image)) is None:
-        raise DatasetError(
-            image,
-            f"has no CRS, so {layer.name} cannot be placed on it",
-            "georeference it, or give the labels as masks",
-        )
-    return grid
-
-
-def features_on(path: Path, grid: Grid, lines: bool = False) -> tuple[Polygons, NDArray[np.intp]]:
-    """All the file's features, and the indices of those that reach the grid."""
+        cause = f"has no CRS, so {path.name} cannot be placed on it"
+        raise DatasetError(image, cause, "georeference it, or give the labels as masks")
     polygons, tree = _indexed(path, grid.crs, lines, path.stat().st_mtime_ns)
-    return polygons, np.sort(tree.query(*grid.to_map([grid.box.outline])))
+    return grid, polygons, np.sort(tree.query(*grid.to_map([grid.box.outline])))
 
 
-def class_names(path: Path, image: Path) -> set[str]:
-    """What the field ``class`` holds."""
-    return set(_field(features_on(path, require_grid(image, path))[0], "class"))
+def field_values(path: Path, image: Path, field: str) -> list[str]:
+    """Of all the file's features, in lower case. They are empty if it has no such field."""
+    return _field(features_on(path, image)[1], field)
 
 
 def draw_removals(path: Path, image: Path) -> Flags | None:
     """(H, W) by the field ``direction``. None if the file has no such field."""
-    if not any(_field(features_on(path, require_grid(image, path))[0], "direction")):
+    if not any(field_values(path, image, "direction")):
         return None
-    return draw_field(path, image, "direction", _DIRECTIONS) == 2
+    return draw_field(path, image, "direction", DIRECTIONS) == 2
 
 
 def draw_field(path: Path, image: Path, field: str, known: Sequence[str]) -> Labels:
     """(H, W): k where the field holds the k-th of ``known``. A polygon with none has the first."""
-    grid = require_grid(image, path)
-    polygons, near = features_on(path, grid)
+    grid, polygons, near = features_on(path, image)
     is_own = pair_key(path.stem) == pair_key(image.name)
     if is_own and len(polygons.geometries) and not len(near):
         raise DatasetError(path, f"has no polygon on {image.name}", "check its CRS")

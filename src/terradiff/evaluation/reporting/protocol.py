@@ -1,16 +1,15 @@
 """How captions are turned into the tokens that are scored."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import StrictInt, TypeAdapter
 
-from terradiff.errors import DatasetError, SettingsError
+from terradiff.datasets.json_files import reading_json
+from terradiff.errors import SettingsError
 from terradiff.language.words import Words
 from terradiff.storage.files import sha256_of
-from terradiff.tabular.text import read_bytes
 
 UNKNOWN_ID = 1
 HASH_DIGITS = 8
@@ -41,14 +40,7 @@ def choose_protocol(name: str, vocabulary: Path | None, meteor: bool) -> Protoco
         raise SettingsError("--vocabulary", f"is not used by {name}", "add --protocol token_ids")
     if vocabulary is None:
         raise SettingsError("--protocol", "token_ids needs word numbers", "add --vocabulary FILE")
-    ids = _read_vocabulary(vocabulary)
+    remedy = 'give a JSON object such as {"<UNK>": 1, "road": 4}'
+    with reading_json(vocabulary, "a vocabulary", remedy) as document:
+        ids = TypeAdapter(dict[str, StrictInt]).validate_python(document)
     return Protocol(f"token_ids@{sha256_of(vocabulary)[:HASH_DIGITS]}", ids, meteor)
-
-
-def _read_vocabulary(path: Path) -> dict[str, int]:
-    try:
-        return TypeAdapter(dict[str, StrictInt]).validate_python(json.loads(read_bytes(path)))
-    except (ValueError, RecursionError) as error:
-        raise DatasetError(
-            path, "is not a vocabulary", 'give a JSON object such as {"<UNK>": 1, "road": 4}'
-        ) from error

@@ -125,6 +125,14 @@ def build_reports(systems: Sequence[tuple[str, Sequence[Case]]], setup: Setup) -
     ]
 
 
+def score_systems(
+    systems: Sequence[tuple[str, Sequence[Case]]], setup: Setup
+) -> Report | Comparison:
+    """The report on one system, or the paired test of two."""
+    first, *others = build_reports(systems, setup)
+    return compare_reports(first, *others) if others else first
+
+
 def compare_reports(first: Report, second: Report) -> Comparison:
     """The paired test of every score that both reports have."""
     if _truth_hashes(first.cases) != _truth_hashes(second.cases):
