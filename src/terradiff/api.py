@@ -10,7 +10,8 @@ from typing import Any, ParamSpec, Protocol, TypeVar, cast
 from terradiff.decisions.folder import ReviewedFolder, take_edits_in
 from terradiff.errors import SettingsError
 from terradiff.formats.opening import open_result
-from terradiff.imagery.scene import Scene, place
+from terradiff.imagery.placing.place import place
+from terradiff.imagery.scene import Scene
 from terradiff.imagery.series import open_dates
 from terradiff.imagery.sources.source import ImageLike
 from terradiff.inference.model import Model, load_model

@@ -81,7 +81,7 @@ class Painter:
     ) -> tuple[Panels, Box]:
         """The ground around ``shown``. In a timeline, on the dates between which ``dated`` lies."""
         grid, names = self._result.grid, self._result.provenance.date_names
-        left, top, right, bottom = shapely.total_bounds(grid.to_pixels(shown))
+        left, top, right, bottom = shapely.GeometryCollection(grid.to_pixels(shown)).bounds
         span_m = 1.2 * max(right - left, bottom - top) * grid.resolution
         span = math.ceil(min(max(span_m, least_m), MOST_CLOSE_UP_M) / grid.resolution)
         box = grid.box.around((top + bottom) / 2, (left + right) / 2, span)

@@ -114,7 +114,7 @@ def _sheet(
 def _shown(outline: Geometry, pieces: list[Geometry], grid: Grid) -> list[Geometry]:
     """The whole outline if it is small; else all its changes, or at least the largest."""
     for shapes, most_m in (([outline], WHOLE_M), (pieces or [outline], MOST_CLOSE_UP_M)):
-        left, top, right, bottom = shapely.total_bounds(grid.to_pixels(shapes))
+        left, top, right, bottom = shapely.GeometryCollection(grid.to_pixels(shapes)).bounds
         if max(right - left, bottom - top) * grid.resolution <= most_m:
             return shapes
     return shapes[:1]
