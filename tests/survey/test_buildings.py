@@ -154,3 +154,15 @@ def test_nothing_is_called_built_or_removed(cli, tmp_path):
     for page in ("report.html", "sheets.html"):
         said += re.sub("<[^>]*>", " ", (out / page).read_text("utf-8").partition("<body>")[2])
     assert not re.findall(r"(?i).*\b(?:built|removed)\b.*", said)
+
+
+@pytest.mark.parametrize(
+    ("later", "kinds"),
+    [((30, 36, 20, 30), []), ((30, 30, 20, 36), ["extension"]), ((30, 48, 20, 30), [None, None])],
+    ids=["leaned", "extended", "rebuilt aside"],
+)
+def test_a_roof_that_only_leaned_is_no_change(later, kinds):
+    pair = picture(SHAPE, (30, 30, 20, 30)), picture(SHAPE, later)
+    assert [
+        each.kind for each in compare(*pair, CoverBackend(network={"gated": True})).changes
+    ] == kinds

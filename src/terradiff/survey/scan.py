@@ -19,6 +19,7 @@ from terradiff.survey.describing import Description, describe
 from terradiff.survey.detector import Detector
 from terradiff.survey.footprints.differing import LEAST_SURE, Sighting, against_layer
 from terradiff.survey.objects.blank_roofs import with_blank_roofs
+from terradiff.survey.objects.leaning import without_rims
 from terradiff.survey.objects.planes import CHANGE, planes_of, road_changes
 from terradiff.survey.objects.segments import Segment, areas_of, find_segments
 from terradiff.survey.objects.splitting import Splitter
@@ -145,6 +146,8 @@ class Scanner:
         if self.scene.is_one_image:
             label = building_labels(card.classes)[0]
             found, sightings = against_layer(found, pair, window, self.scene, options, label)
+        elif card.network.get("gated"):  # Other networks' building maps are too poor for this.
+            found = without_rims(found, card.gsd)
 
         inner = core.within(frame).slices
         observed = pair.observed[inner]

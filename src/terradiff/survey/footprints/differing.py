@@ -15,10 +15,10 @@ from terradiff.options import Options
 from terradiff.survey.footprints.registering import shifts_onto, stencil
 from terradiff.survey.windows import Window
 
-SURE, ROOF, OPEN = 0.9, 0.5, 0.1
+SURE, ROOF, OPEN = 0.9, 0.4, 0.02
 """The probabilities of a building at which there surely is a roof, likely is, and surely is not."""
 
-LEAST_SURE = 0.7
+LEAST_SURE = 0.6
 """The mean probability from which an object is mapped."""
 
 STANDING_SHARE, GONE_SHARE = 0.3, 0.8

@@ -7,12 +7,14 @@ from scipy import ndimage, signal
 
 from terradiff.arrays import BUILDING, CORE, ROAD, Flags, Floats
 from terradiff.datasets.labels.footprints import Footprints, cores_of
-from terradiff.survey.footprints.differing import OPEN
 from terradiff.survey.footprints.registering import REACH_M, RESTING_M2, WHOLE_STIFFNESS
 from terradiff.training.data.examples import NO, UNLABELLED, YES, Crop, Marks
 
 SURE = 0.2
 """A predicted probability this far from a half is taken as a full label."""
+
+DOUBT = 0.1
+"""A model with less doubt than this overrules a layer about a whole building."""
 
 
 def unlabelled_cover(shape: tuple[int, ...]) -> Marks:
@@ -46,8 +48,8 @@ def reconciled(marks: Marks, roofs: Floats, gsd: float) -> Marks:
     own[:] = ndimage.shift(own, (*shift, 0), order=0, cval=UNLABELLED)
     drawn = own[..., BUILDING] > UNLABELLED
     for one, other, is_sure in (
-        (drawn, roofs > OPEN, drawn),
-        (roofs > 0.5, drawn, roofs > 1 - OPEN),
+        (drawn, roofs > DOUBT, drawn),
+        (roofs > 0.5, drawn, roofs > 1 - DOUBT),
     ):
         objects, _ = ndimage.label(one)
         own[np.isin(objects, np.setdiff1d(objects[is_sure], objects[other])) & one] = UNLABELLED
