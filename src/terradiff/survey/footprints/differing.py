@@ -15,7 +15,7 @@ from terradiff.options import Options
 from terradiff.survey.footprints.registering import shifts_onto, stencil
 from terradiff.survey.windows import Window
 
-SURE, ROOF, OPEN = 0.9, 0.4, 0.02
+SURE, ROOF, OPEN = 0.9, 0.5, 0.02
 """The probabilities of a building at which there surely is a roof, likely is, and surely is not."""
 
 LEAST_SURE = 0.6
