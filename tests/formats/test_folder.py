@@ -186,7 +186,7 @@ def test_a_damaged_journal_is_named(pair, out):
     "statement",
     [
         "UPDATE entries SET value = '[{' WHERE key = 'state'",
-        "UPDATE entries SET value = NULL WHERE key LIKE 'scan %'",
+        "UPDATE entries SET value = NULL WHERE key != 'state'",
         """UPDATE entries SET value = replace(value, '"labels":"eF', '"labels":"AA')""",
         "ALTER TABLE entries RENAME COLUMN value TO other",
     ],

@@ -3,11 +3,15 @@ import pytest
 import rasterio
 from affine import Affine
 
+from terradiff.arrays import BUILDING
 from terradiff.errors import DatasetError, ImageError, TerradiffWarning
 from terradiff.progress import silent
 from terradiff.training.data.corpus import open_corpus
+from terradiff.training.data.examples import LIKELY
 from terradiff.training.data.preparation import Preparation
 from tests.datasets import builders
+from tests.survey.covers import CoverBackend
+from tests.survey.fakes import WEST, map_box, picture, write_geotiff, write_polygons
 
 
 def prepared(root, cache, data_gsd=1, classes=("building",)):
@@ -55,3 +59,17 @@ def test_a_lone_mosaic_gives_a_strip_to_validate_on(tmp_path):
     np.testing.assert_array_equal(np.hstack([train.whole().after, val.whole().after]), image)
     with pytest.raises(DatasetError, match="is the only image, and is under 256 m wide"):
         prepared(tmp_path / "town", tmp_path / "finer", data_gsd=0.5)
+
+
+@pytest.mark.filterwarnings("ignore:.*has no val split")
+def test_a_layer_is_moved_onto_the_roofs_of_held_out_images_too(tmp_path):
+    image, town = picture((60, 60), (20, 20, 20, 20)), tmp_path / "town"
+    (town / "image").mkdir(parents=True)
+    for index in range(2):
+        write_geotiff(town / f"image/{index}.tif", image, west=WEST + 60 * index)
+    write_polygons(town / "buildings.gpkg", [map_box(22, col, 20, 20) for col in (23, 83)])
+    preparation = Preparation(None, 1, ("building",), CoverBackend().model(), fills_in=True)
+    examples = preparation.examples(open_corpus([town]), tmp_path / "cache", silent)
+    for example in (*examples.train, *examples.val):
+        drawn = example.whole().after_cover[..., BUILDING] > LIKELY
+        np.testing.assert_array_equal(drawn, image[..., 0] > 200)

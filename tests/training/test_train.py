@@ -118,12 +118,17 @@ def test_two_processes_equal_one_that_accumulates(dataset, tmp_path, config_file
 def test_mixed_precision_trains(dataset, tmp_path, config_file):
     # A process can choose its precision only once.
     masks = {"epochs": 6, "validations": 2}
-    config = config_file(precision="bf16", masks=masks)
+    # Varied crops would differ in their losses by more than so short a run lowers them.
+    config = config_file(precision="bf16", masks=masks, augment=False)
     command = ["train", dataset, "--gsd", "1", "--out", tmp_path / "run", "--config", config]
     subprocess.run([sys.executable, "-m", "terradiff", *command], check=True, timeout=300)
     first, second, _ = (sum(line["losses"].values()) for line in metrics(tmp_path / "run"))
     assert second < first
-    run(dataset, tmp_path / "single", config_file(masks=masks, captions={"epochs": 0}))
+    run(
+        dataset,
+        tmp_path / "single",
+        config_file(masks=masks, captions={"epochs": 0}, augment=False),
+    )
     single = sum(metrics(tmp_path / "single")[0]["losses"].values())
     assert 1e-5 < abs(first / single - 1) < 0.1
 

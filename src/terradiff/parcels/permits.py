@@ -124,7 +124,7 @@ def count_permits(
 def _ends(dates: Sequence[str | None], lead: int, order: str | None) -> tuple[Days, Days]:
     """The days on which the period may start, a lead time before the first image, and end."""
     earlier, later = dates[0], dates[-1]
-    if earlier is None or later is None:
+    if not (earlier and later):
         cause = "needs the images' dates, and their tags don't give them"
         raise SettingsError("--permit-date", cause, "add them, such as --dates 2016 2022-06-30")
     remedy = "write each as 2016, 2016-06 or 2016-06-30"

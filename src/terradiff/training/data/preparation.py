@@ -56,7 +56,7 @@ class Preparation:
         for index, (dataset, pair) in enumerate(members):
             path = folder / f"{index}.npy"
             if not path.exists():
-                planes = self._whole(dataset, pair, self.fills_in and index < len(corpus.train))
+                planes = self._whole(dataset, pair, is_held_out=index >= len(corpus.train))
                 with atomic_path(path) as scratch:
                     np.save(scratch, planes.stacked())
             example = Example.stored(pair, path, corpus.datasets.index(dataset))
@@ -72,7 +72,7 @@ class Preparation:
             examples[0], *held_out = _divided(examples[0], self.model_gsd)
         return Examples(examples[:train], held_out, examples[val:])
 
-    def _whole(self, dataset: Dataset, pair: Pair, fill_in: bool) -> Crop:
+    def _whole(self, dataset: Dataset, pair: Pair, is_held_out: bool) -> Crop:
         gsd = dataset.manifest.gsd or self.data_gsd or dataset.gsd
         with open_pair(pair, self.model_gsd, gsd) as scene:
             window = scene.read(*scene.grid.box)
@@ -83,9 +83,11 @@ class Preparation:
         )
         if pair.one_date:
             is_layer = pair.buildings is not None and is_vector(pair.buildings)
-            return self._reconciled(whole) if fill_in and is_layer else whole
+            # Held-out images too, or a layer that is out of register would choose the checkpoint.
+            return self._reconciled(whole) if self.fills_in and is_layer else whole
 
-        found = self._predicted(whole) if fill_in and self._adds_to(pair, whole) else None
+        fills_in = self.fills_in and not is_held_out and self._adds_to(pair, whole)
+        found = self._predicted(whole) if fills_in else None
         if found:
             whole = marking.with_predicted_direction(whole, found.built)
         else:  # Most data shows little but construction.
