@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from terradiff.arrays import BUILDING, label_objects, widened
+from terradiff.arrays import BUILDING, Flags, label_objects, widened
 from terradiff.inference.results import Detection
 
 WIDEST_RIM_M = 10
@@ -23,10 +23,11 @@ def without_rims(found: Detection, gsd: float) -> Detection:
 
     if found.cover is None or not found.labels.any():
         return found
+    roofs: Flags = found.cover[:, BUILDING] > 0.5
     labels, (objects, _) = found.labels.copy(), label_objects(found.labels > 0)
     for number, box in enumerate(ndimage.find_objects(objects), start=1):
-        near = widened(box, round(REACH_M / gsd))
-        own, (before, after) = objects[near] == number, found.cover[:, BUILDING, *near] > 0.5
+        rows, cols = near = widened(box, round(REACH_M / gsd))
+        own, (before, after) = objects[near] == number, roofs[:, rows, cols]
         blocks, _ = label_objects(before | after | own)
         roof, standing = blocks == blocks[own][0], before & after
         growth = np.count_nonzero(after & roof) - np.count_nonzero(before & roof)
