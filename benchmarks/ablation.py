@@ -35,7 +35,7 @@ from terradiff.metrics.masks import change_f1, confusion
 from terradiff.network.net import MaskApproxNet, normalised
 from terradiff.sequences import spread
 from terradiff.training.config import StageConfig
-from terradiff.training.run.optimizer import annealed, build_optimizer
+from terradiff.training.run.optimizer import annealed, build_optimizer, set_rates
 from terradiff.training.stages.caption_losses import CaptionObjective
 from terradiff.training.stages.mask_losses import denoiser_loss
 
@@ -73,8 +73,7 @@ def fit(part: nn.Module, config: StageConfig, count: int, loss: Callable[[Tensor
     order = torch.cat([torch.randperm(count) for _ in range(round(config.epochs))])
     batches, optimizer = order.split(config.batch), build_optimizer(part.train(), config, 1)
     for step, chosen in enumerate(batches):
-        for group in optimizer.param_groups:
-            group["lr"] = group["peak"] * annealed(step, len(batches))
+        set_rates(optimizer, annealed(step, len(batches)))
         optimizer.zero_grad()
         loss(chosen).backward()
         optimizer.step()

@@ -56,6 +56,7 @@ def main() -> None:
 
     print("| km² | Objects | Sites | Seconds | Seconds per km² | Stitching | Peak memory, MB |")
     print("|---|---|---|---|---|---|---|")
+    measured = {0.0: Stages()}
     for km2 in sorted(arguments.km2):
         # A child's peak memory starts at its parent's, so this process never holds any imagery.
         with tempfile.TemporaryDirectory() as scratch:
@@ -67,17 +68,25 @@ def main() -> None:
         seconds = sum(stages.wall.values())
         times = f"{seconds:.1f} | {seconds / km2:.1f} | {stages.wall[STITCHING] / seconds:.1%}"
         print(f"| {km2:g} | {objects:,} | {sites:,} | {times} | {megabytes:,.0f} |", flush=True)
-    print_county(stages, km2)
+        measured[km2] = stages
+    print_county(*list(measured.items())[-2:])
 
 
-def print_county(stages: Stages, km2: float) -> None:
-    """Scale one measured scene linearly, with one core to a worker."""
+def print_county(*scenes: tuple[float, Stages]) -> None:
+    """Follow the line through two measured scenes, with one core to a worker.
+
+    One scene alone would charge each km² with what is done once, such as the alignment.
+    """
+    (less, earlier), (km2, stages) = scenes
     print(f"\n| Stage | Runs on | Seconds per km² | Minutes for {COUNTY_KM2:,} km² |")
     print("|---|---|---|---|")
     total = callers = 0.0
     for stage in stages.wall:
         is_shared = stage == ON_WORKERS
-        rate = (stages.processor if is_shared else stages.wall)[stage] / km2
+        small, large = (
+            (each.processor if is_shared else each.wall)[stage] for each in (earlier, stages)
+        )
+        rate = max(large - small, 0) / (km2 - less)
         minutes = rate * COUNTY_KM2 / (WORKERS if is_shared else 1) / 60
         total += minutes
         callers += 0 if is_shared else minutes

@@ -73,14 +73,20 @@ def link(source: Path, target: Path) -> None:
     target.symlink_to(source.resolve())
 
 
+def part_of_world(file: Path) -> str:
+    with Image.open(file) as image:
+        return "world" if image.size == AERIAL_SIZE else "satellite"
+
+
 def gather_footprints(data: Path, out: Path) -> None:
     for name, (gsd, held_out, terms) in FOOTPRINTS.items():
+        datasets = set()
         for file in (data / "footprints" / name).glob("*/*"):
-            with Image.open(file) as image:
-                is_satellite = name == "world" and image.size != AERIAL_SIZE
-            dataset = out / ("satellite" if is_satellite else name)
+            dataset = out / (part_of_world(file) if name == "world" else name)
             split = "val" if re.fullmatch(held_out, file.stem) else "train"
             link(file, dataset / split / file.parent.name / file.name)
+            datasets.add(dataset)
+        for dataset in datasets:
             (dataset / "dataset.toml").write_text(f"gsd = {gsd}\n")
             (dataset / "TERMS.txt").write_text(terms, "utf-8")
 

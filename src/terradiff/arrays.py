@@ -35,6 +35,11 @@ class PairWindow(NamedTuple):
     observed: Flags
 
 
+def darkest_band(image: Rgb) -> NDArray[np.uint8]:
+    """(H, W). Many times faster than a minimum along so short an axis."""
+    return np.minimum(np.minimum(image[..., 0], image[..., 1]), image[..., 2])
+
+
 def widened(extent: tuple[slice, ...], margin: int) -> tuple[slice, ...]:
     return tuple(slice(max(side.start - margin, 0), side.stop + margin) for side in extent)
 

@@ -8,7 +8,7 @@ import shapely
 from PIL import Image
 
 from terradiff.arrays import BUILDING, ROAD
-from terradiff.errors import DatasetError, TerradiffWarning
+from terradiff.errors import DatasetError, SettingsError, TerradiffWarning
 from terradiff.inference.backends.torch_backend import TorchBackend
 from terradiff.inference.model import Model, load_model
 from terradiff.inference.sampling import Sampling
@@ -119,7 +119,7 @@ def test_a_model_fills_in_only_the_layers_that_it_has_learned(tmp_path):
     network.encoder.cover.logits.bias.data.fill_(20)
     labeller = Model(card.model_copy(update={"cover": ("building",)}), TorchBackend(network))
     corpus = open_corpus([unchanged_pairs(tmp_path / "same")])
-    preparation = Preparation(1, 1, ("building",), labeller, fills_in=True)
+    preparation = Preparation(1, 1, ("building",), labeller, corpus.datasets)
     cover = preparation.examples(corpus, tmp_path / "cache", silent).train[0].whole().before_cover
     assert (cover == (YES, YES, UNLABELLED)).all()
 
@@ -145,3 +145,23 @@ def test_destroyed_buildings_are_learned_as_removed(tmp_path, config_file):
     for model in (tmp_path / "first", tmp_path / "tuned"):
         assert built_share(model, example.after, example.before, example.labels > 0) == 0
         assert built_share(model, example.before, example.after, example.labels > 0) == 1
+
+
+def test_filling_in_may_be_kept_to_some_datasets(tmp_path, config_file, monkeypatch):
+    export_model(*random_network(), source := tmp_path / "source")
+    roots = [demolitions(tmp_path / name) for name in ("first", "second")]
+    filled_in, real = [], Preparation.examples
+
+    def examples(self, *arguments):
+        filled_in.extend(dataset.name for dataset in self.filled_in)
+        return real(self, *arguments)
+
+    def tune(name):
+        config = config_file(masks={"epochs": 0.1, "fill_in": [name]})
+        train(Request(roots, tmp_path / f"run-{name}", config=config, source=str(source), gsd=1))
+
+    monkeypatch.setattr(Preparation, "examples", examples)
+    tune("second")
+    assert filled_in == ["second"]
+    with pytest.raises(SettingsError, match=r"names third.*Choose among first, second"):
+        tune("third")

@@ -68,8 +68,9 @@ def test_a_layer_is_moved_onto_the_roofs_of_held_out_images_too(tmp_path):
     for index in range(2):
         write_geotiff(town / f"image/{index}.tif", image, west=WEST + 60 * index)
     write_polygons(town / "buildings.gpkg", [map_box(22, col, 20, 20) for col in (23, 83)])
-    preparation = Preparation(None, 1, ("building",), CoverBackend().model(), fills_in=True)
-    examples = preparation.examples(open_corpus([town]), tmp_path / "cache", silent)
+    corpus = open_corpus([town])
+    preparation = Preparation(None, 1, ("building",), CoverBackend().model(), corpus.datasets)
+    examples = preparation.examples(corpus, tmp_path / "cache", silent)
     for example in (*examples.train, *examples.val):
         drawn = example.whole().after_cover[..., BUILDING] > LIKELY
         np.testing.assert_array_equal(drawn, image[..., 0] > 200)

@@ -59,6 +59,7 @@ class Dataset:
         self, root: Path, layout: str, contents: Mapping[str, Split], manifest: Manifest
     ) -> None:
         self.root, self.manifest = root, manifest
+        self.name = root.resolve().name
         self.layout = layout
         """``LEVIR-MCI``, ``LEVIR-CC``, ``WHU-CDC``, ``SECOND-CC``, ``footprints``, ``folders``."""
         self._unions = _unions(contents)

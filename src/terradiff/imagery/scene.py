@@ -32,10 +32,10 @@ BLOCK = 256
 
 _CACHED_BLOCKS = 128
 _HELD_BLOCKS = 256
-"""A pair of no more is kept whole, so its sites and its preview need no second reading."""
+"""A pair of no more is kept whole, so its pictures need no second reading."""
 _OUTLINE_COLOUR = "#F0E442"
-_PREVIEW_SIDE = 1024
-"""Smaller previews are made from one of this size, as each costs a pass over both inputs."""
+_PREVIEW_PIXELS = 1024**2
+"""Every preview is made from one of this size, as that may cost a pass over both inputs."""
 
 
 class Scene:
@@ -59,10 +59,12 @@ class Scene:
         is_aligned = options.align and not self.is_one_image
         self._registration = None if is_aligned else Registration("off")
         self._measuring = threading.Lock()
-        blocks = math.prod(-(-side // BLOCK) for side in self.grid.shape)
-        self._is_held = may_hold and blocks <= _HELD_BLOCKS
+        self.is_large = math.prod(-(-side // BLOCK) for side in self.grid.shape) > _HELD_BLOCKS
+        self._is_held = may_hold and not self.is_large
         self._block = lru_cache(_HELD_BLOCKS if self._is_held else _CACHED_BLOCKS)(self._render)
-        self._whole = lru_cache(1)(self._render_whole)
+        self.preview_shape = self._shrunk(math.sqrt(math.prod(self.grid.shape) / _PREVIEW_PIXELS))
+        self.whole: PairWindow | None = None
+        """The grid at `preview_shape`, once it has been read or a scan has pieced it together."""
 
     def __enter__(self) -> Self:
         return self
@@ -160,19 +162,19 @@ class Scene:
 
     def preview(self, max_side: int) -> PairWindow:
         """The whole grid, shrunk if need be so that neither side exceeds ``max_side``."""
-        return resize_pair(self._whole(max(max_side, _PREVIEW_SIDE)), self._shape_within(max_side))
+        self.whole = self.whole or self._render_whole()
+        return resize_pair(self.whole, self._shrunk(max(self.grid.shape) / max_side))
 
     def _forget(self) -> None:
         self._block.cache_clear()
-        self._whole.cache_clear()
+        self.whole = None
 
-    def _shape_within(self, max_side: int) -> tuple[int, int]:
-        shrink = max(1, max(self.grid.shape) / max_side)
-        height, width = (max(1, round(side / shrink)) for side in self.grid.shape)
+    def _shrunk(self, factor: float) -> tuple[int, int]:
+        height, width = (max(1, round(side / max(factor, 1))) for side in self.grid.shape)
         return height, width
 
-    def _render_whole(self, max_side: int) -> PairWindow:
-        height, width = shape = self._shape_within(max_side)
+    def _render_whole(self) -> PairWindow:
+        height, width = shape = self.preview_shape
         if self._is_held or shape == self.grid.shape:
             return resize_pair(self.read(*self.grid.box), shape)
         scale = Affine.scale(self.grid.width / width, self.grid.height / height)

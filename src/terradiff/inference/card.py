@@ -50,3 +50,8 @@ class ModelCard(BaseModel):
     """The weights that each graph reads."""
     sha256: dict[str, str] = {}
     """Each other file's hash, by which damage is found."""
+
+    @property
+    def is_gated(self) -> bool:
+        """Whether change is judged from each date's buildings."""
+        return bool(self.network.get("gated"))

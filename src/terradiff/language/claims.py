@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from terradiff.language.words import Words, claims_change
@@ -131,6 +132,7 @@ class _Mention:
     extent: str
 
 
+@lru_cache(maxsize=4096)  # A decoder says the same few things of a whole county.
 def read_claims(words: Words, changed: bool) -> Claims:
     """The claims of a caption. ``changed`` is whether it reports any change at all.
 

@@ -8,7 +8,7 @@ from terradiff.geo.box import Box
 from terradiff.imagery.scene import Scene
 from terradiff.sequences import batched
 from terradiff.survey.scan import Scan, Scanner, Scans, unobserved
-from terradiff.survey.sight import Sight
+from terradiff.survey.sight import checksum_of
 from terradiff.survey.windows import Window
 from terradiff.survey.workers.protocol import Batch, Workers
 
@@ -49,7 +49,7 @@ def _recorded(
 
 def _still_shows(scene: Scene, batch: Batch, scans: Scans) -> bool:
     return all(
-        Sight.of(period, window.frame, None).checksum == scan.checksum
+        checksum_of(period.read(*window.frame)) == scan.checksum
         for window, own in zip(batch, scans, strict=True)
         for period, scan in zip(scene.periods, own, strict=True)
     )

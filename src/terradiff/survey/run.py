@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 
 from terradiff.errors import ImageError, SettingsError
@@ -31,6 +31,7 @@ from terradiff.result.result import Result
 from terradiff.storage.documents import Document
 from terradiff.survey.changes import assemble_mask, changes_of
 from terradiff.survey.footprints.layer import footprints_of, with_footprints
+from terradiff.survey.glimpses import pieced_together
 from terradiff.survey.objects.stitch import stitch
 from terradiff.survey.resuming import scan_windows
 from terradiff.survey.roads import require_roads, take_roads
@@ -83,6 +84,9 @@ def survey(model: Model, scene: Scene, options: Options, own_words: bool = False
 
         scans = scan_windows(workers, windows, scanner, folder)
         provenance = _with_unseen_ground(provenance, scene, scans)
+        if scene.is_large:
+            glimpses = (scan.glimpse for scan in scans[0] if scan.glimpse)
+            scene.whole = pieced_together(glimpses, scene.preview_shape)
         periods = [_interpret(own, scanner, provenance, own_words) for own in scans]
         result = join_periods(periods, scans)
         if layer:
@@ -147,9 +151,10 @@ def _interpret(
     progress("Joining objects", 1, 1)
 
     quiet = card.no_change_caption if scanner.describes else words(())
+    captions = chain((site.caption for site in sites), (group.caption.text for group in groups))
     observed = sum(scan.observed for scan in scans) / (grid.height * grid.width)
     return Result(
-        caption=sites[0].caption if sites else groups[0].caption.text if groups else quiet,
+        caption=next(captions, quiet),
         changes=changes,
         sites=sites,
         roads=roads,

@@ -18,6 +18,7 @@ from terradiff.result.band import NOT_OBSERVED, Bytes, Packed, blank, pack
 from terradiff.survey.describing import Description, describe
 from terradiff.survey.detector import Detector
 from terradiff.survey.footprints.differing import LEAST_SURE, Sighting, against_layer
+from terradiff.survey.glimpses import Glimpse, glimpse_of
 from terradiff.survey.objects.blank_roofs import with_blank_roofs
 from terradiff.survey.objects.leaning import without_rims
 from terradiff.survey.objects.planes import CHANGE, planes_of, road_changes
@@ -52,6 +53,8 @@ class Scan:
     sightings: tuple[Sighting, ...] = ()
     checksum: int = 0
     """`Sight.checksum`."""
+    glimpse: Glimpse | None = None
+    """Of a large scene, in its first period."""
 
 
 Scans = tuple[tuple[Scan, ...], ...]
@@ -81,6 +84,11 @@ class Scanner:
         for period in self.scene.periods:
             sights = {each: self._sight(period, each.frame, sights.get(each)) for each in windows}
             by_period.append(self._scan_period(sights, detector))
+        if self.scene.is_large:
+            by_period[0] = [
+                replace(scan, glimpse=glimpse_of(self.scene, window))
+                for scan, window in zip(by_period[0], windows, strict=True)
+            ]
         return tuple(zip(*by_period, strict=True))
 
     def confidences(self, segments: Sequence[Segment]) -> Doubles:
@@ -129,8 +137,15 @@ class Scanner:
             before, after = sight.hidden[:, *inner].sum(axis=(1, 2)).tolist()
             gaps = pack(sight.gaps[inner]) if sight.gaps[inner].any() else None
             notices = tuple(self.scene.fill_notices())
-            scan = replace(scan, gaps=gaps, hidden=(before, after), notices=notices)
-            scans.append(replace(scan, checksum=sight.checksum))
+            scans.append(
+                replace(
+                    scan,
+                    gaps=gaps,
+                    hidden=(before, after),
+                    notices=notices,
+                    checksum=sight.checksum,
+                )
+            )
         return scans
 
     def _scan(
@@ -146,7 +161,7 @@ class Scanner:
         if self.scene.is_one_image:
             label = building_labels(card.classes)[0]
             found, sightings = against_layer(found, pair, window, self.scene, options, label)
-        elif card.network.get("gated"):  # Other networks' building maps are too poor for this.
+        elif card.is_gated:  # Other networks' building maps are too poor for this.
             found = without_rims(found, card.gsd)
 
         inner = core.within(frame).slices

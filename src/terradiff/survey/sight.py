@@ -37,7 +37,7 @@ class Sight:
     def of(cls, period: Scene, frame: Box, last: Self | None) -> Self:
         """Where the ``last`` period ended hidden, this one begins where that one began."""
         pair, gaps = period.read(*frame), period.gaps(frame)
-        checksum = zlib.crc32(pair.after.data, zlib.crc32(pair.before.data))
+        checksum = checksum_of(pair)
         if last is not None:
             passed = last.hidden[1] & pair.observed
             pair.before[passed], gaps[passed] = last.pair.before[passed], last.gaps[passed] + 1
@@ -71,6 +71,10 @@ class Sight:
             whole = [ndimage.binary_propagation(wide[date], mask=hidden[date]) for date in (0, 1)]
             hidden = ndimage.maximum_filter(whole, 2 * rim + 1, axes=(1, 2))
             self.hidden[:, *kept] = hidden & self.pair.observed[kept]
+
+
+def checksum_of(pair: PairWindow) -> int:
+    return zlib.crc32(pair.after.data, zlib.crc32(pair.before.data))
 
 
 def hidden_notices(scene: Scene, pixels: Sequence[int]) -> Iterator[Notice]:

@@ -50,9 +50,10 @@ def group_objects(
         outline = own.convex_hull.buffer(SITE_MARGIN_M / grid.resolution, quad_segs=2)
         caption = caption_of(tile_over(own, card.tile, grid.box))
         groups.append(Group(members, outline & grid.box.outline, caption))
-    for each in sorted(said, key=lambda each: (-(each.estimate or 0), each.tile)):
+    estimates = {each: each.estimate for each in said if each.estimate}
+    for each in sorted(estimates, key=lambda each: (-estimates[each], each.tile)):
         around = tile_over(each.tile.outline, card.tile, grid.box).outline
-        if each.estimate and not objects.query(around, "intersects").size:
+        if not objects.query(around, "intersects").size:
             caption = agreeing_caption(each, each.tile, [], card, grid)
             groups.append(Group([], each.tile.outline, caption))
     return groups

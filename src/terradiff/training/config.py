@@ -61,8 +61,9 @@ class MaskConfig(StageConfig):
     """The share of the other samples over which a drawn car park is laid."""
     shares: tuple[PositiveFloat, ...] = ()
     """Each dataset's part of the samples, in the command's order; by default, by their areas."""
-    fill_in: bool = True
-    """With ``--from``: whether that model labels the direction and cover that real pairs lack."""
+    fill_in: bool | tuple[str, ...] = True
+    """With ``--from``: whether that model labels the direction and cover that real pairs lack, or
+    the names of the datasets' folders in which it does."""
     made_changes: float = Field(default=0.0, ge=0, le=1)
     """The share of real, uncaptioned pairs in which changes are made from the buildings."""
     vehicles: float = Field(default=0.0, ge=0, le=1)

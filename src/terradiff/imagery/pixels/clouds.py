@@ -6,14 +6,13 @@ has straight sides, or is a sharp circle, and has vents and shadows about it.
 
 import math
 from collections.abc import Callable, Iterator
-from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from terradiff.arrays import Flags, Floats, PairWindow, Rgb, widened
+from terradiff.arrays import Flags, Floats, PairWindow, Rgb, darkest_band, widened
 from terradiff.geo.box import Box
 from terradiff.imagery.resample import resize_pair
 
@@ -64,8 +63,8 @@ def find_clouds(
 
 def _tones(rgb: Rgb, other: Rgb) -> tuple[Floats, Floats]:
     """The darkest band, and by how much it is above the other date's."""
-    pale, others = (reduce(np.minimum, date.transpose(2, 0, 1)) for date in (rgb, other))
-    return pale.astype(np.float32), pale.astype(np.float32) - others
+    pale = darkest_band(rgb).astype(np.float32)
+    return pale, pale - darkest_band(other)
 
 
 def _is_hazy(rgb: Rgb, other: Rgb) -> bool:

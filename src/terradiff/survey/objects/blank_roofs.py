@@ -2,11 +2,10 @@
 
 import math
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 
-from terradiff.arrays import BUILDING, CORE, HIDDEN, PairWindow
+from terradiff.arrays import BUILDING, CORE, HIDDEN, PairWindow, darkest_band
 from terradiff.inference.results import Detection
 
 BLOWN_OUT = 250
@@ -23,9 +22,7 @@ def with_blank_roofs(found: Detection, pair: PairWindow, gsd: float) -> Detectio
 
     if found.cover is None or not found.labels.any():
         return found
-    blank = np.stack(
-        [reduce(np.minimum, date.transpose(2, 0, 1)) >= BLOWN_OUT for date in pair[:2]]
-    )
+    blank = np.stack([darkest_band(date) >= BLOWN_OUT for date in pair[:2]])
     if np.count_nonzero(blank) * gsd**2 < LEAST_SIDE_M**2:
         return found
     blank = ndimage.grey_opening(blank, math.ceil(LEAST_SIDE_M / gsd), axes=(1, 2))

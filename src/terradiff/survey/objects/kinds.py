@@ -22,8 +22,9 @@ def kind_of(segment: Segment, grid: Grid) -> Kind | None:
     """None where it is unsure."""
     pixel_m2, is_removed = grid.resolution**2, segment.direction == "removed"
     is_part = segment.joined * pixel_m2 >= LEAST_JOINT_M2
-    if not is_part and (is_removed or segment.rebuilt < REBUILT_SHARE * segment.pixels):
-        return plain_kind(segment.direction, is_part)
-    if segment.probability < SURE or (is_part and segment.pixels * pixel_m2 > LARGEST_PART_M2):
-        return None
-    return plain_kind(segment.direction, is_part) if is_part else "replacement"
+    is_sure, plain = segment.probability >= SURE, plain_kind(segment.direction, is_part)
+    if is_part:
+        return plain if is_sure and segment.pixels * pixel_m2 <= LARGEST_PART_M2 else None
+    if is_removed or segment.rebuilt < REBUILT_SHARE * segment.pixels:
+        return plain
+    return "replacement" if is_sure else None

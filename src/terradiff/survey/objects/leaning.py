@@ -26,6 +26,9 @@ def without_rims(found: Detection, gsd: float) -> Detection:
     roofs: Flags = found.cover[:, BUILDING] > 0.5
     labels, (objects, _) = found.labels.copy(), label_objects(found.labels > 0)
     for number, box in enumerate(ndimage.find_objects(objects), start=1):
+        depth = ndimage.distance_transform_edt(objects[widened(box, 1)] == number).max()
+        if 2 * depth * gsd > WIDEST_RIM_M:
+            continue
         rows, cols = near = widened(box, round(REACH_M / gsd))
         own, (before, after) = objects[near] == number, roofs[:, rows, cols]
         blocks, _ = label_objects(before | after | own)
@@ -36,7 +39,6 @@ def without_rims(found: Detection, gsd: float) -> Detection:
             growth < LEAST_GROWTH * own.sum()
             and standing[own].mean() < 0.5  # Or it is a replacement.
             and standing[roof].sum() > own.sum()
-            and 2 * gsd * ndimage.distance_transform_edt(own).max() <= WIDEST_RIM_M
         ):
             labels[near][own] = 0
     return replace(found, labels=labels)

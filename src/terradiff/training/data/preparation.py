@@ -1,7 +1,7 @@
 """Decoding and resampling each pair once, before training, so that a bad file shows at once."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -46,8 +46,8 @@ class Preparation:
     classes: tuple[str, ...]
     labeller: Model | None
     """Predicts the masks that the data lacks."""
-    fills_in: bool = False
-    """Whether the labeller also gives real pairs the direction and the cover that they lack."""
+    filled_in: Sequence[Dataset] = ()
+    """Where the labeller also gives real pairs the direction and the cover that they lack."""
 
     def examples(self, corpus: Corpus, folder: Path, progress: Progress) -> Examples:
         """Pairs that ``folder`` already holds are not read again."""
@@ -81,12 +81,13 @@ class Preparation:
             if pair.one_date
             else self._two_dates(dataset, pair, scene, window)
         )
+        fills_in = dataset in self.filled_in
         if pair.one_date:
             is_layer = pair.buildings is not None and is_vector(pair.buildings)
             # Held-out images too, or a layer that is out of register would choose the checkpoint.
-            return self._reconciled(whole) if self.fills_in and is_layer else whole
+            return self._reconciled(whole) if fills_in and is_layer else whole
 
-        fills_in = self.fills_in and not is_held_out and self._adds_to(pair, whole)
+        fills_in = fills_in and not is_held_out and self._adds_to(pair, whole)
         found = self._predicted(whole) if fills_in else None
         if found:
             whole = marking.with_predicted_direction(whole, found.built)
@@ -143,8 +144,9 @@ def _divided(mosaic: Example, gsd: float) -> Iterator[Example]:
         cause = f"is the only image, and is under {2 * LEAST_STRIP_M} m wide"
         raise DatasetError(mosaic.pair.after, cause, "add another to validate on")
     for name, part in (("train", np.s_[:, :-strip]), ("val", np.s_[:, -strip:])):
-        with atomic_path(path := mosaic.path.with_stem(name)) as scratch:
-            np.save(scratch, np.load(mosaic.path, mmap_mode="r")[part])
+        if not (path := mosaic.path.with_stem(name)).exists():
+            with atomic_path(path) as scratch:
+                np.save(scratch, np.load(mosaic.path, mmap_mode="r")[part])
         yield Example.stored(mosaic.pair, path)
 
 

@@ -24,7 +24,7 @@ from terradiff.training.export.model import export_model
 from terradiff.training.run.checkpoints import OptimizerState, Position, save_checkpoint
 from terradiff.training.run.curves import log_to_tensorboard, write_curves
 from terradiff.training.run.folder import RunFolder, RunRecord
-from terradiff.training.run.optimizer import annealed, build_optimizer
+from terradiff.training.run.optimizer import annealed, build_optimizer, set_rates
 from terradiff.training.run.sheet import write_sheet
 from terradiff.training.stages.mask_stage import MaskStage
 from terradiff.training.stages.stage import Stage
@@ -56,8 +56,7 @@ class Trainer:
         validations = {-(-stage.steps * (index + 1) // count) for index in range(count)}
         while self.position.step < stage.steps:
             share = annealed(self.position.step, stage.steps) if stage.config.anneal else 1
-            for group in optimizer.param_groups:
-                group["lr"] = group["peak"] * share
+            set_rates(optimizer, share)
             self._step(objective, optimizer, batches)
             validating = self.position.step in validations
             if self.accelerator.is_main_process:

@@ -90,6 +90,12 @@ def build_optimizer(
     )
 
 
+def set_rates(optimizer: torch.optim.Optimizer, share: float) -> None:
+    """Each group's, to a share of its peak."""
+    for group in optimizer.param_groups:
+        group["lr"] = group["peak"] * share
+
+
 def annealed(step: int, steps: int) -> float:
     """The share of the peak learning rate at ``step``, counted from 0: a rise, then a line to 0."""
     return min((step + 1) / max(WARM_UP * steps, 1), (1 - step / steps) / (1 - WARM_UP), 1)

@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
 
+from terradiff.datasets.dataset import Dataset
 from terradiff.errors import SettingsError
 from terradiff.inference.model import load_model
 from terradiff.inference.model_files import read_model
@@ -68,7 +69,7 @@ def train(request: Request, progress: Progress = silent) -> Outcome | None:
         kwargs_handlers=[InitProcessGroupKwargs(timeout=LONGEST_WAIT)],
     )
     network = _blank_network(record)
-    _check_settings(record.config, network, accelerator.num_processes, len(corpus.datasets))
+    _check_settings(record.config, network, accelerator.num_processes, corpus)
 
     is_first = accelerator.is_main_process
     with claim_folder(folder.path) if is_first else nullcontext():
@@ -111,7 +112,7 @@ def _best_scores(position: Position) -> dict[str, float]:
 
 def _describe_model(trainer: Trainer, corpus: Corpus) -> None:
     record, first = trainer.record, corpus.datasets[0]
-    data = [dataset.root.resolve().name for dataset in corpus.datasets]
+    data = [dataset.name for dataset in corpus.datasets]
     if record.source:
         data.append(f"The data of the model it began from, {Path(record.source).name}")
     card, scores = read_model(trainer.folder.model).card, _best_scores(trainer.position)
@@ -124,13 +125,18 @@ def _blank_network(record: RunRecord) -> MaskApproxNet:
     return MaskApproxNet(record.config.network, len(card.classes), len(Vocabulary(card.words)))
 
 
-def _check_settings(config: Config, network: MaskApproxNet, processes: int, datasets: int) -> None:
-    if len(config.masks.shares) not in (0, datasets):
+def _check_settings(config: Config, network: MaskApproxNet, processes: int, corpus: Corpus) -> None:
+    names = [dataset.name for dataset in corpus.datasets]
+    if len(config.masks.shares) not in (0, len(names)):
         raise SettingsError(
             "masks.shares",
-            f"has {len(config.masks.shares)} numbers for {datasets} datasets",
+            f"has {len(config.masks.shares)} numbers for {len(names)} datasets",
             "give one for each dataset, in the command's order",
         )
+    fill_in = config.masks.fill_in
+    if isinstance(fill_in, tuple) and (absent := set(fill_in) - set(names)):
+        cause = f"names {', '.join(sorted(absent))}, which the command does not"
+        raise SettingsError("masks.fill_in", cause, f"choose among {', '.join(names)}")
     parts = config.accumulation * processes
     for name, stage in (("masks", config.masks), ("captions", config.captions)):
         if stage.batch % parts:
@@ -158,10 +164,17 @@ def _examples(trainer: Trainer, corpus: Corpus) -> Examples:
         record.card.gsd,
         record.card.classes,
         labeller,
-        fills_in=bool(record.source and record.config.masks.epochs and record.config.masks.fill_in),
+        _filled_in(record, corpus),
     )
     with trainer.accelerator.main_process_first():
         return preparation.examples(corpus, trainer.folder.cache / "examples", trainer.progress)
+
+
+def _filled_in(record: RunRecord, corpus: Corpus) -> list[Dataset]:
+    masks = record.config.masks
+    if not (record.source and masks.epochs and masks.fill_in):
+        return []
+    return [each for each in corpus.datasets if masks.fill_in is True or each.name in masks.fill_in]
 
 
 def _run_stages(trainer: Trainer, examples: Examples, optimizer: OptimizerState) -> None:
