@@ -98,6 +98,20 @@ def test_warm_cloud_is_seen_and_no_demolition_is_reported_under_it(model):
     assert 0.35 < result.observed_fraction < 0.6
 
 
+@pytest.mark.filterwarnings("ignore::terradiff.TerradiffWarning")
+@pytest.mark.parametrize("model", [None, "open"])
+@pytest.mark.parametrize("sigma", [10, 16])
+def test_wisps_of_cloud_from_the_least_width_that_is_recognised_are_no_change(model, sigma):
+    _, houses = draw_pair()
+    rows, cols = np.indices(houses.shape[:2])
+    squares = (
+        (rows - row) ** 2 + (cols - col) ** 2 for row, col in ((62, 40), (150, 120), (70, 165))
+    )
+    opacity = (1.2 * sum(np.exp(-each / 2 / sigma**2) for each in squares)).clip(0, 1)
+    later = houses + opacity[..., None] * (np.array(WARM_CLOUD) - houses)
+    assert not terradiff.compare(houses, later.astype(np.uint8), gsd=GSD, model=model).changes
+
+
 def test_a_scene_that_is_all_hidden_is_refused():
     after = picture((60, 60), (0, 0, 60, 60), colour=WARM_CLOUD)
     with pytest.raises(ImageError, match="hides all of the ground"):

@@ -132,7 +132,7 @@ class _Mention:
     extent: str
 
 
-@lru_cache(maxsize=4096)  # A decoder says the same few things of a whole county.
+@lru_cache(maxsize=2**14)  # The same few sentences come up again and again.
 def read_claims(words: Words, changed: bool) -> Claims:
     """The claims of a caption. ``changed`` is whether it reports any change at all.
 

@@ -1,7 +1,6 @@
 """What is kept of each pair once its pixels are gone."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -72,6 +71,5 @@ class Case:
         )
 
 
-@lru_cache(maxsize=2**14)
 def _claims(words: Words) -> Claims:
     return read_claims(words, claims_change(words))
