@@ -63,7 +63,7 @@ class Scene:
         self._is_held = may_hold and not self.is_large
         self._block = lru_cache(_HELD_BLOCKS if self._is_held else _CACHED_BLOCKS)(self._render)
         self.preview_shape = self._shrunk(math.sqrt(math.prod(self.grid.shape) / _PREVIEW_PIXELS))
-        self.whole: PairWindow | None = None
+        self.whole_preview: PairWindow | None = None
         """The grid at `preview_shape`, once it has been read or a scan has pieced it together."""
 
     def __enter__(self) -> Self:
@@ -162,12 +162,12 @@ class Scene:
 
     def preview(self, max_side: int) -> PairWindow:
         """The whole grid, shrunk if need be so that neither side exceeds ``max_side``."""
-        self.whole = self.whole or self._render_whole()
-        return resize_pair(self.whole, self._shrunk(max(self.grid.shape) / max_side))
+        self.whole_preview = self.whole_preview or self._render_whole()
+        return resize_pair(self.whole_preview, self._shrunk(max(self.grid.shape) / max_side))
 
     def _forget(self) -> None:
         self._block.cache_clear()
-        self.whole = None
+        self.whole_preview = None
 
     def _shrunk(self, factor: float) -> tuple[int, int]:
         height, width = (max(1, round(side / max(factor, 1))) for side in self.grid.shape)

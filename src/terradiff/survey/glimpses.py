@@ -1,6 +1,5 @@
 """The preview of a large scene, pieced together from its windows so that it is read only once."""
 
-import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -24,19 +23,20 @@ class Glimpse(NamedTuple):
 
 
 def glimpse_of(scene: Scene, window: Window) -> Glimpse:
+    """The kernel reaches past the core into the frame, so no seam shows."""
     (frame, core), step = window, np.divide(scene.grid.shape, scene.preview_shape)
     first, last = (
         -(-np.multiply(corner, scene.preview_shape) // scene.grid.shape)
         for corner in (core[:2], np.add(core[:2], core[2:]))
     )
     box = Box(*first.tolist(), *(last - first).tolist())
-    if not math.prod(box[2:]):
+    if not (box.height and box.width):
         return Glimpse(box, pack(np.empty(0, np.uint8)))
     (top, left), (bottom, right) = (np.array([first, last]) * step - frame[:2]).clip(0, frame[2:])
     before, after, observed = scene.read(*frame)
     shrunk = (
         Image.fromarray(each).resize(
-            box[:1:-1], Image.Resampling.BICUBIC, (left, top, right, bottom)
+            (box.width, box.height), Image.Resampling.BICUBIC, (left, top, right, bottom)
         )
         for each in (before, after, np.uint8(255) * observed)
     )

@@ -86,7 +86,7 @@ def survey(model: Model, scene: Scene, options: Options, own_words: bool = False
         provenance = _with_unseen_ground(provenance, scene, scans)
         if scene.is_large:
             glimpses = (scan.glimpse for scan in scans[0] if scan.glimpse)
-            scene.whole = pieced_together(glimpses, scene.preview_shape)
+            scene.whole_preview = pieced_together(glimpses, scene.preview_shape)
         periods = [_interpret(own, scanner, provenance, own_words) for own in scans]
         result = join_periods(periods, scans)
         if layer:
