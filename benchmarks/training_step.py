@@ -44,10 +44,8 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], help="as in terradiff train")
     arguments = parser.parse_args()
     corpus = open_corpus([arguments.scenes])
-    corpus, classes = (
-        replace(corpus, train=corpus.train[:PAIRS], val=corpus.val[:1]),
-        tuple(corpus.classes()),
-    )
+    classes = tuple(corpus.classes())
+    corpus = replace(corpus, train=corpus.train[:PAIRS], val=corpus.val[:1])
 
     print("| Milliseconds a pair | Data | Forward | Backward | Optimiser |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:

@@ -22,7 +22,7 @@ class Glimpse(NamedTuple):
     planes: Packed
 
 
-def glimpse_of(scene: Scene, window: Window) -> Glimpse:
+def glimpse_of(scene: Scene, window: Window) -> Glimpse | None:
     """The kernel reaches past the core into the frame, so no seam shows."""
     (frame, core), step = window, np.divide(scene.grid.shape, scene.preview_shape)
     first, last = (
@@ -31,7 +31,7 @@ def glimpse_of(scene: Scene, window: Window) -> Glimpse:
     )
     box = Box(*first.tolist(), *(last - first).tolist())
     if not (box.height and box.width):
-        return Glimpse(box, pack(np.empty(0, np.uint8)))
+        return None  # The core lies within one pixel of the preview.
     (top, left), (bottom, right) = (np.array([first, last]) * step - frame[:2]).clip(0, frame[2:])
     before, after, observed = scene.read(*frame)
     shrunk = (

@@ -87,8 +87,8 @@ class Preparation:
             # Held-out images too, or a layer that is out of register would choose the checkpoint.
             return self._reconciled(whole) if fills_in and is_layer else whole
 
-        fills_in = fills_in and not is_held_out and self._adds_to(pair, whole)
-        found = self._predicted(whole) if fills_in else None
+        predicts = fills_in and not is_held_out and self._adds_to(pair, whole)
+        found = self._predicted(whole) if predicts else None
         if found:
             whole = marking.with_predicted_direction(whole, found.built)
         else:  # Most data shows little but construction.
