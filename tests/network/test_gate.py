@@ -5,7 +5,7 @@ import torch
 
 from terradiff.arrays import BUILDING, HIDDEN
 from terradiff.network.encoder.diffimage import RARE_CHANGE_LOGIT
-from terradiff.network.encoder.gate import BuildingGate
+from terradiff.network.encoder.gate import MAPS, BuildingGate, ShapeReader
 
 HOUSE = (48, 48, 24, 28)
 
@@ -42,3 +42,18 @@ def test_an_extension_is_not_taken_for_a_lean():
 
 def test_a_building_under_cloud_was_not_removed():
     assert changed_pixels(cover(HOUSE), cover(hidden=[(30, 30, 70, 70)])) == (0, 0)
+
+
+def test_the_gradients_in_bfloat16_are_those_of_single_precision():
+    torch.manual_seed(0)
+    reader = ShapeReader(4).to(memory_format=torch.channels_last)
+    torch.nn.init.normal_(reader.logits.weight)
+    maps, change = torch.rand(2, MAPS, 256, 256), torch.randn(1, 4, 64, 64)
+    gradients = []
+    for is_mixed in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, is_mixed):
+            loss = reader(maps, change).float().square().mean()
+        parts = torch.autograd.grad(loss, list(reader.parameters()))
+        gradients.append(torch.cat([each.flatten() for each in parts]))
+    single, mixed = gradients
+    assert (mixed - single).norm() < 0.05 * single.norm()

@@ -9,6 +9,7 @@ from scipy import ndimage
 from terradiff.arrays import BUILDING
 from terradiff.datasets.pairs import Pair
 from terradiff.training.augment.car_parks import with_car_park
+from terradiff.training.augment.gardens import with_gardens
 from terradiff.training.augment.made_changes import ChangeMaker
 from terradiff.training.augment.mosaics import OutlineIndex
 from terradiff.training.augment.second_flight import half_swapped, reflown
@@ -107,6 +108,28 @@ def test_vehicles_park_on_free_ground_and_are_no_change():
     assert drawn.any()
     assert not (drawn & roofs(crop.after)).any()
     assert not parked.labels.any()
+
+
+def test_of_a_garden_only_the_shed_is_a_change():
+    bare = village().mapped(np.zeros_like)
+    bare.before[:] = bare.after[:] = GROUND
+    gardens = with_gardens(bare, 1, 1, np.random.default_rng(1))
+    drawn, sheds = (gardens.after != bare.after).any(axis=2), gardens.labels > 0
+    areas = np.bincount(ndimage.label(sheds)[0].ravel())[1:]
+    assert 0 < areas.max() <= 100
+    assert drawn[sheds].all()
+    assert drawn.sum() > 4 * sheds.sum()
+    assert np.array_equal(gardens.after_cover[..., BUILDING] == YES, sheds)
+    assert (gardens.built[sheds] == YES).all()
+    assert np.array_equal(gardens.before, bare.before)
+
+
+@pytest.mark.parametrize("mark", [YES, UNLABELLED])
+def test_no_garden_is_laid_where_a_building_may_have_stood(mark):
+    crop = village()
+    crop.before_cover[:] = mark
+    gardens = with_gardens(crop, 1, 1, np.random.default_rng(1))
+    assert np.array_equal(gardens.stacked(), crop.stacked())
 
 
 def test_a_shed_and_its_rim_weigh_more_than_a_warehouse():

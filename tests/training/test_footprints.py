@@ -15,7 +15,7 @@ from terradiff.inference.sampling import Sampling
 from terradiff.progress import silent
 from terradiff.training.config import resolve_config
 from terradiff.training.data.corpus import open_corpus
-from terradiff.training.data.examples import NO, UNLABELLED, YES
+from terradiff.training.data.examples import NO, UNLABELLED, YES, Example
 from terradiff.training.data.preparation import Preparation
 from terradiff.training.export.model import export_model
 from terradiff.training.run.plan import Request
@@ -98,6 +98,21 @@ def test_datasets_mix_in_their_shares_each_at_its_own_pixel_size(tmp_path):
     samples = MaskSamples(examples, config, random_network()[1], shares=(1, 3))
     drawn = [samples.tile(0, index)[0].dataset for index in range(600)]
     assert np.mean(drawn) == pytest.approx(0.75, abs=0.05)
+
+
+def test_buildings_are_added_to_the_older_survey_as_often_as_to_the_newer(tmp_path):
+    roots = [builders.write_footprints(tmp_path / "town"), unchanged_pairs(tmp_path / "same")]
+    examples = prepared(roots, tmp_path / "cache")
+    older, newer = 40, 200
+    planes = np.zeros((64, 64, 14), np.uint8)
+    planes[..., :3], planes[..., 3:6] = older, newer
+    np.save(path := tmp_path / "surveys.npy", planes)
+    pair = Example.stored(examples[-1].pair, path, dataset=1)
+    config = resolve_config("default", None, None).masks
+    samples, random = MaskSamples(examples, config, random_network()[1]), np.random.default_rng(0)
+    crops = [samples.varied(pair, None, random)[0] for _ in range(200)]
+    with_buildings = [np.median(crop.after) for crop in crops if crop.labels.any()]
+    assert np.mean(np.equal(with_buildings, older)) == pytest.approx(0.5, abs=0.15)
 
 
 def test_the_head_joins_a_trained_model_without_changing_its_masks(tmp_path, config_file):

@@ -68,6 +68,8 @@ class MaskConfig(StageConfig):
     """The share of real, uncaptioned pairs in which changes are made from the buildings."""
     vehicles: float = Field(default=0.0, ge=0, le=1)
     """The share of uncaptioned samples in which drawn lorries and aircraft come or go."""
+    gardens: float = Field(default=0.0, ge=0, le=1)
+    """The share of uncaptioned samples that gain drawn sheds, pools, courts and patios."""
     lean: float = Field(default=0.0, ge=0, le=1)
     """The share of samples in which the earlier date's roofs lie up to 8 m aside."""
     hidden: float = Field(default=0.0, ge=0, le=1)
@@ -200,6 +202,7 @@ PRESETS: dict[str, Settings] = {
             "made_changes": 0.45,
             "car_parks": 0.04,
             "vehicles": 0.12,
+            "gardens": 0.2,
             "lean": 0.25,
             "hidden": 0.07,
             "halls": 0.05,

@@ -70,9 +70,11 @@ class ShapeReader(nn.Module):
     def forward(self, maps: Tensor, change: Tensor) -> Tensor:
         """Both directions' probabilities (2N, MAPS, H, W) and N changes → logits (2N, 1, H, W)."""
         features = self.maps(F.pixel_unshuffle(shrink(maps, 2), 2))
-        features = features + self.change(change).repeat(2, 1, 1, 1)
-        for layer in self.around:
-            features = features + layer(features)
+        features = features.float() + self.change(change).repeat(2, 1, 1, 1)
+        # In bfloat16, torch 2.13's dilated convolutions give wrong gradients on a CPU.
+        with torch.autocast("cpu", enabled=False):
+            for layer in self.around:
+                features = features + layer(features)
         return F.pixel_shuffle(self.logits(features), CHANGE_STRIDE)
 
 

@@ -30,6 +30,11 @@ def turned(crop: Crop, random: np.random.Generator) -> Crop:
     return crop.transposed() if transpose else crop
 
 
+def in_either_order(crop: Crop, random: np.random.Generator) -> Crop:
+    """Were buildings only ever added to the newer survey, a demolition would look like an error."""
+    return crop.swapped() if random.random() < 0.5 else crop
+
+
 def unchanged(crop: Crop) -> Crop:
     """The later date against itself: standing buildings are not a change."""
     labels = np.zeros_like(crop.labels)

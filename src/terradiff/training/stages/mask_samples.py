@@ -11,6 +11,7 @@ from terradiff.datasets.pairs import Pair
 from terradiff.inference.card import ModelCard
 from terradiff.training.augment import crops
 from terradiff.training.augment.car_parks import with_car_park
+from terradiff.training.augment.gardens import with_gardens
 from terradiff.training.augment.halls import with_hall
 from terradiff.training.augment.lean import leaned
 from terradiff.training.augment.made_changes import ChangeMaker
@@ -21,7 +22,7 @@ from terradiff.training.data.examples import UNLABELLED, Crop, Example, tiles_of
 from terradiff.training.stages.stage import shuffled_position
 
 # The share of samples that gets each variation.
-AGAINST_ITSELF, PASTED, REROOFED = 0.03, 0.15, 0.15
+AGAINST_ITSELF, PASTED, REROOFED = 0.03, 0.25, 0.15
 MADE_WITH_ONE_DATE = 0.8
 PASTED_IF_UNCHANGED = 0.5
 """Or the network would learn that this sensor never shows a change."""
@@ -90,6 +91,7 @@ class MaskSamples:
             crop = crops.unchanged(crop).mapped(np.copy)
             told = replace(pair, captions=(), changed=False)
         elif self._label and not pair.captions:
+            crop = crop if crop.labels.any() else crops.in_either_order(crop, random)
             if random.random() < (
                 MADE_WITH_ONE_DATE if pair.one_date else self._config.made_changes
             ):
@@ -100,6 +102,7 @@ class MaskSamples:
                 told = None
             pasted = PASTED_IF_UNCHANGED if pair.known_unchanged else PASTED
             if self._donors.any() and not is_mosaic and random.random() < pasted:
+                crop = crops.in_either_order(crop, random)
                 maker.paste(crop, self._donor(random))
                 told = None
         if random.random() < REROOFED * (1 + 2 * pair.one_date):
@@ -143,7 +146,9 @@ class MaskSamples:
             crop = with_car_park(crop, self._gsd, random)
         if self._label and random.random() < self._config.halls:
             crop = with_hall(crop, self._gsd, self._label, random)
-        if self._config.vehicles and random.random() < self._config.vehicles:
+        if self._label and random.random() < self._config.gardens:
+            crop = with_gardens(crop, self._gsd, self._label, random)
+        if random.random() < self._config.vehicles:
             crop = with_vehicles(crop, self._gsd, random)
         return crop
 
