@@ -2,10 +2,12 @@
 
     python benchmarks/scene_size.py                      # drawn imagery; 1, 10 and 100 km²
     python benchmarks/scene_size.py --pairs DIR --km2 1 10
+    python benchmarks/scene_size.py --km2 1 10 --workers 2   # also the caller's share
     python benchmarks/scene_size.py --tiny               # only to see that it runs
 
 ``DIR`` holds square images at 1 m per pixel in ``A`` and ``B``, which are tiled to each size.
-Each size runs in a process of its own, from GeoTIFFs on disk to every output. POSIX only.
+Each size runs in a process of its own, from GeoTIFFs on disk to every output. With
+``--workers``, the memory is the caller's alone. POSIX only.
 """
 
 import argparse
@@ -16,6 +18,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from itertools import cycle, product
 from pathlib import Path
@@ -25,7 +28,7 @@ DRAWN_PAIRS = 8
 MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 COUNTY_KM2, WORKERS = 10_000, 100
-ON_WORKERS = "Finding changes"
+SCANNING = "Finding changes"
 STITCHING = "Joining objects"
 
 
@@ -35,6 +38,8 @@ class Stages:
     def __init__(self) -> None:
         self.wall: dict[str, float] = defaultdict(float)
         self.processor: dict[str, float] = defaultdict(float)
+        self.workers = 0.0
+        """Their processor seconds in all stages, once they have ended."""
         self._last = time.perf_counter(), time.process_time()
 
     def __call__(self, stage: str, done: int, total: int) -> None:
@@ -51,6 +56,7 @@ def main() -> None:
     parser.add_argument("--km2", type=float, nargs="+", default=[1, 10, 100])
     parser.add_argument("--pairs", type=Path, metavar="DIR", help="default: drawn imagery")
     parser.add_argument("--model", default="1m")
+    parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--tiny", dest="km2", action="store_const", const=[0.1])
     arguments = parser.parse_args()
 
@@ -62,51 +68,52 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             images = in_a_new_process(write_mosaics, Path(scratch), km2, arguments.pairs)
             stages, megabytes, summary = in_a_new_process(
-                measure, images, Path(scratch), arguments.model
+                measure, images, Path(scratch), arguments.model, arguments.workers
             )
         objects, sites = (sum(summary[key].values()) for key in ("counts", "sites"))
         seconds = sum(stages.wall.values())
         times = f"{seconds:.1f} | {seconds / km2:.1f} | {stages.wall[STITCHING] / seconds:.1%}"
         print(f"| {km2:g} | {objects:,} | {sites:,} | {times} | {megabytes:,.0f} |", flush=True)
         measured[km2] = stages
-    print_county(*list(measured.items())[-2:])
+    if arguments.workers > 1:
+        print_county(*list(measured.items())[-2:])
 
 
 def print_county(*scenes: tuple[float, Stages]) -> None:
     """Follow the line through two measured scenes, with one core to a worker.
 
-    One scene alone would charge each km² with what is done once, such as the alignment.
+    One scene alone would charge each km² with what is done once, such as the alignment. The caller
+    gathers the scans while the workers go on, so that counts only if it is the slower.
     """
     (less, earlier), (km2, stages) = scenes
-    print(f"\n| Stage | Runs on | Seconds per km² | Minutes for {COUNTY_KM2:,} km² |")
-    print("|---|---|---|---|")
-    total = callers = 0.0
-    for stage in stages.wall:
-        is_shared = stage == ON_WORKERS
-        small, large = (
-            (each.processor if is_shared else each.wall)[stage] for each in (earlier, stages)
-        )
-        rate = max(large - small, 0) / (km2 - less)
-        minutes = rate * COUNTY_KM2 / (WORKERS if is_shared else 1) / 60
-        total += minutes
-        callers += 0 if is_shared else minutes
-        place = f"{WORKERS} workers" if is_shared else "The caller"
-        print(f"| {stage} | {place} | {rate:.3f} | {minutes:.1f} |")
-    print(f"| In all | | | {total:.1f} |")
-    print(f"\nThe caller's share: {callers / total:.0%}")
+
+    def minutes(small: float, large: float) -> float:
+        return max(large - small, 0) / (km2 - less) * COUNTY_KM2 / 60
+
+    own = {name: minutes(earlier.processor[name], each) for name, each in stages.processor.items()}
+    shared = minutes(earlier.workers, stages.workers) / WORKERS
+    print(f"\n| Who | Stage | Minutes for {COUNTY_KM2:,} km² |\n|---|---|---|")
+    for name, each in own.items():
+        print(f"| The caller | {name} | {each:.1f} |")
+    total = max(own.pop(SCANNING), shared) + sum(own.values())
+    print(f"| {WORKERS} workers | All | {shared:.1f} |\n| All | | {total:.1f} |")
+    print(f"\nThe caller's share: {sum(own.values()) / total:.0%}")
 
 
 def in_a_new_process(function, *arguments):
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(function, arguments)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
-def measure(images: list[Path], folder: Path, model: str | None) -> tuple[Stages, float, dict]:
+def measure(
+    images: list[Path], folder: Path, model: str, workers: int
+) -> tuple[Stages, float, dict]:
     """The times, the peak resident memory of this process in MB, and the summary."""
     import terradiff
 
     comparer, stages = terradiff.load(model), Stages()
-    result = comparer.compare(*images, out=folder / "out", progress=stages)
+    result = comparer.compare(*images, out=folder / "out", progress=stages, workers=workers)
+    stages.workers = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return stages, peak * MAXRSS_BYTES / 1e6, result.summary
 

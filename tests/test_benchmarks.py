@@ -4,8 +4,7 @@ import os
 import re
 import runpy
 import sys
-from multiprocessing.context import SpawnContext
-from multiprocessing.pool import ThreadPool
+from concurrent import futures
 from pathlib import Path
 
 import pytest
@@ -57,7 +56,11 @@ RUNS = {
         "| Pairs whose captions report a road | #% | #% |",
         "Unchanged ground: # roads and # m per km²",
     ),
-    "scene_size": ("--tiny", "| 0.1 | # | # | # | # | #% | # |", "The caller's share: #%"),
+    "scene_size": (
+        "--tiny --workers 2",
+        "| 0.1 | # | # | # | # | #% | # |",
+        "The caller's share: #%",
+    ),
     "scoring": (
         "scores/test_captions.json levir/pairs/LevirCCcaptions.json --repeats 1 --no-meteor",
         "without METEOR: # s on the clock, # s of the processor",
@@ -85,7 +88,7 @@ def shortcuts(monkeypatch):
     levels = Schedule.sampling_levels
     monkeypatch.setattr(Schedule, "sampling_levels", lambda self, n: levels(self, min(n, 2)))
     monkeypatch.setattr(significance, "RESAMPLES", 20)
-    monkeypatch.setattr(SpawnContext, "Pool", ThreadPool)
+    monkeypatch.setattr(futures, "ProcessPoolExecutor", lambda *_: futures.ThreadPoolExecutor(1))
 
 
 @pytest.mark.skipif(os.name != "posix", reason="some benchmarks are for POSIX only")

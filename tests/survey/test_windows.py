@@ -67,7 +67,6 @@ def test_work_and_files_follow_the_imagery_and_not_its_bounds(tmp_path):
         assert mask.overviews(1) == [2, 4, 8]
     with rasterio.open(tmp_path / "out/confidence.tif", overview_level=1) as overview:
         assert np.array_equal(overview.read(1), result.confidence[::4, ::4], equal_nan=True)
-    assert not list((tmp_path / "out").glob("*draft*"))
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,6 @@ import pyogrio.raw
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
-from terradiff.formats.rasters import INCOMPLETE
 from terradiff.formats.styles import qgis_style
 from terradiff.geo.grid import Grid
 from terradiff.geo.layers import ROW_KEY, Features, literal_path, read_features
@@ -26,6 +25,8 @@ from terradiff.render.layers import Layer
 from terradiff.result.features import Feature, Footprint, Zone
 from terradiff.storage.files import atomic_path, write_bytes
 from terradiff.storage.journal import damaged_result
+
+INCOMPLETE = "only part of it reached the disk"
 
 _SHORT_NAMES = {
     "observed_fraction": "observed",

@@ -21,6 +21,7 @@ from terradiff.render.report import write_report
 from terradiff.result.provenance import Provenance
 from terradiff.result.result import Result
 from terradiff.result.summary import summarise
+from terradiff.sequences import Mapper
 from terradiff.storage.files import write_bytes, write_json
 
 CONFIDENCE, OVERVIEW = "confidence.tif", "overview.png"
@@ -51,7 +52,11 @@ def file_names(
 
 
 def write_result(
-    result: Result, scene: Scene, folder: OutputFolder, progress: Progress = silent
+    result: Result,
+    scene: Scene,
+    folder: OutputFolder,
+    progress: Progress = silent,
+    mapper: Mapper = map,
 ) -> tuple[Path, ...]:
     """Write the files that the folder lacks, each whole or not at all."""
     layers = layers_of(result)
@@ -63,9 +68,9 @@ def write_result(
 
         def write(path: Path) -> None:
             if path.name == rasters.mask_name(result.grid):
-                rasters.write_mask(path, result)
+                rasters.write_mask(path, result, mapper)
             elif path.name == CONFIDENCE:
-                rasters.write_confidence(path, result)
+                rasters.write_confidence(path, result, mapper)
             elif path.name in GEOPACKAGES:
                 vectors.write_geopackage(path, geopackage_layers(layers))
             elif path.name == OVERVIEW:

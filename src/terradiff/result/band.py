@@ -88,7 +88,7 @@ class PackedBand(Band):
         return self
 
 
-def pack(values: Bytes) -> bytes:
+def pack(values: NDArray[np.generic]) -> bytes:
     return zlib.compress(values.tobytes(), level=3)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import shapely
 
+from terradiff.geo.box import Box
 from terradiff.geo.grid import Grid
 from terradiff.geo.outlines import paint
 from terradiff.imagery.resample import resize_labels
@@ -13,11 +14,14 @@ from terradiff.imagery.scene import Scene
 from terradiff.language.claims import building_labels
 from terradiff.result.band import NOT_OBSERVED, PackedBand, pack, unpack
 from terradiff.result.features import Change
+from terradiff.sequences import Mapper, map_batches
 from terradiff.survey.objects.kinds import kind_of
 from terradiff.survey.objects.segments import Segment, areas_of
 from terradiff.survey.objects.squaring import keep_apart
 from terradiff.survey.scan import Scan, Scanner
 from terradiff.survey.sites import Group
+
+WINDOWS_AT_ONCE = 50
 
 
 def changes_of(
@@ -28,7 +32,7 @@ def changes_of(
     areas, confidences = areas_of(segments, grid), scanner.confidences(segments).tolist()
     outlines = [each.outline for each in segments]
     if scanner.options.outlines == "squared":
-        squared = [each.squared or each.outline for each in scanner.squared(segments)]
+        squared = [each.squared or each.outline for each in segments]
         outlines = keep_apart(squared, outlines, grid.box.outline)
     outlines = grid.to_map(outlines)
     with_kind = building_labels(card.classes) if "building" in card.cover else []
@@ -49,23 +53,34 @@ def changes_of(
     )
 
 
-def assemble_mask(scans: Sequence[Scan], specks: Sequence[Segment], scene: Scene) -> PackedBand:
+def assemble_mask(
+    scans: Sequence[Scan], specks: Sequence[Segment], scene: Scene, mapper: Mapper
+) -> PackedBand:
     """The scans' labels, without the objects that proved too small or too faint once whole.
 
     The mask of images with no georeference has the later one's size, and no value for the unseen.
     """
-    unwanted, boxes = shapely.STRtree([speck.outline for speck in specks]), {}
-    for scan in scans:
-        boxes[scan.core] = scan.labels
-        if len(outlines := unwanted.geometries[unwanted.query(scan.core.outline)]):
-            erased = paint(list(outlines), scan.core) > 0
-            boxes[scan.core] = pack(unpack(scan.labels, scan.core) * ~erased)
+    unwanted = shapely.STRtree([speck.outline for speck in specks])
+    marred = [
+        (scan.core, scan.labels, outlines)
+        for scan in scans
+        if (outlines := list(unwanted.geometries[unwanted.query(scan.core.outline)]))
+    ]
+    boxes = {scan.core: scan.labels for scan in scans}
+    boxes.update(map_batches(mapper, _erased, marred, WINDOWS_AT_ONCE))
     mask = PackedBand(scene.grid.shape, boxes)
     if scene.grid.crs is not None:
         return mask
     labels = mask.whole()
     labels = resize_labels(labels * (labels != NOT_OBSERVED), scene.native.shape)
     return PackedBand(scene.native.shape, {scene.native.box: pack(labels)})
+
+
+def _erased(marred: Sequence[tuple[Box, bytes, list[shapely.Polygon]]]) -> list[tuple[Box, bytes]]:
+    return [
+        (core, pack(unpack(labels, core) * (paint(outlines, core) == 0)))
+        for core, labels, outlines in marred
+    ]
 
 
 def _identify(class_name: str, segment: Segment, grid: Grid) -> str:

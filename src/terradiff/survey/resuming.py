@@ -21,7 +21,7 @@ def scan_windows(
     covered = [window for window in windows if scene.covers(window.core)]
     progress("Finding changes", 0, len(covered))
     batches, scans = batched(covered, scanner.model.batch), dict[Box, tuple[Scan, ...]]()
-    answers = _recorded(workers, batches, folder, scene) if folder else workers(batches)
+    answers = _recorded(workers, batches, folder, scene) if folder else workers.scan(batches)
     for window, own in zip(covered, chain.from_iterable(answers), strict=True):
         scans[window.core] = own
         progress("Finding changes", len(scans), len(covered))
@@ -39,7 +39,7 @@ def _recorded(
     if not (is_versioned or all(_still_shows(scene, *each) for each in known.items())):
         folder.require_unwritten("the imagery")
         known.clear()
-    fresh = workers([batch for batch in batches if batch not in known])
+    fresh = workers.scan([batch for batch in batches if batch not in known])
     for batch in batches:
         if batch not in known:
             known[batch] = next(fresh)

@@ -7,7 +7,9 @@ from terradiff.errors import SettingsError
 from terradiff.inference.card import ModelCard
 from terradiff.language.claims import road_labels
 from terradiff.result.features import Road
+from terradiff.sequences import Mapper
 from terradiff.survey.objects.segments import Segment, areas_of
+from terradiff.survey.objects.squaring import Squarer
 from terradiff.survey.objects.stitch import stitch
 from terradiff.survey.scan import Scan, Scanner
 
@@ -21,13 +23,14 @@ def require_roads(card: ModelCard) -> None:
 
 
 def take_roads(
-    objects: Sequence[Segment], scans: Sequence[Scan], scanner: Scanner
+    objects: Sequence[Segment], scans: Sequence[Scan], scanner: Scanner, mapper: Mapper
 ) -> tuple[list[Segment], tuple[Road, ...]]:
     """The whole ``objects`` that are not roads, and the roads from either source."""
     card, grid = scanner.model.card, scanner.scene.grid
     labels = road_labels(card.classes)
     classified = [each for each in objects if each.label in labels]
-    differing = stitch([each for scan in scans for each in scan.roads], scanner.splitter)
+    parts = [each for scan in scans for each in scan.roads]
+    differing = stitch(parts, scanner.splitter, Squarer((), card.gsd), mapper)
     differing = [
         each
         for each, area in zip(differing, areas_of(differing, grid), strict=True)

@@ -1,7 +1,7 @@
 """A comparison from top to bottom. A pair is a timeline of one period."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from itertools import chain, compress
@@ -28,6 +28,7 @@ from terradiff.result.band import PackedBand
 from terradiff.result.features import tally_sites
 from terradiff.result.provenance import GridRecord, InputRecord, ModelRecord, Provenance
 from terradiff.result.result import Result
+from terradiff.sequences import Mapper
 from terradiff.storage.documents import Document
 from terradiff.survey.changes import assemble_mask, changes_of
 from terradiff.survey.footprints.layer import footprints_of, with_footprints
@@ -75,7 +76,7 @@ def survey(model: Model, scene: Scene, options: Options, own_words: bool = False
 
     windows = plan_windows(grid.shape, card)
     with ExitStack() as stack:
-        workers = stack.enter_context(start_workers(scanner, windows))
+        workers = stack.enter_context(closing(start_workers(scanner, windows)))
         folder = None
         if options.out is not None:
             names = file_names(provenance, grid, bool(zones), options.geojson, options.csv)
@@ -87,7 +88,7 @@ def survey(model: Model, scene: Scene, options: Options, own_words: bool = False
         if scene.is_large:
             glimpses = (scan.glimpse for scan in scans[0] if scan.glimpse)
             scene.whole_preview = pieced_together(glimpses, scene.preview_shape)
-        periods = [_interpret(own, scanner, provenance, own_words) for own in scans]
+        periods = [_interpret(own, scanner, provenance, own_words, workers.map) for own in scans]
         result = join_periods(periods, scans)
         if layer:
             sightings = (each for scan in scans[0] for each in scan.sightings)
@@ -110,7 +111,7 @@ def survey(model: Model, scene: Scene, options: Options, own_words: bool = False
             return result
         result = with_outcomes(result, folder.path)
         result = replace(result, assessment=read_assessment(folder.path, result))
-        return replace(result, files=write_result(result, scene, folder, progress))
+        return replace(result, files=write_result(result, scene, folder, progress, workers.map))
 
 
 def require_possible(card: ModelCard, images: int, options: Options) -> None:
@@ -129,20 +130,21 @@ def require_possible(card: ModelCard, images: int, options: Options) -> None:
 
 
 def _interpret(
-    scans: Sequence[Scan], scanner: Scanner, provenance: Provenance, own_words: bool
+    scans: Sequence[Scan], scanner: Scanner, provenance: Provenance, own_words: bool, mapper: Mapper
 ) -> Result:
     """From the windows of one period to whole objects, their sites and those sites' captions."""
     scene, card, options = scanner.scene, scanner.model.card, scanner.options
     grid, classes, progress = scene.grid, provenance.model.classes, options.progress
 
     progress("Joining objects", 0, 1)
-    segments = stitch([each for scan in scans for each in scan.fragments], scanner.splitter)
+    parts = [each for scan in scans for each in scan.fragments]
+    segments = stitch(parts, scanner.splitter, scanner.squarer, mapper)
     mapped = scanner.are_mapped(segments)
     segments, specks = list(compress(segments, mapped)), list(compress(segments, ~mapped))
-    segments, roads = take_roads(segments, scans, scanner)
+    segments, roads = take_roads(segments, scans, scanner, mapper)
     said = [each for scan in scans for each in scan.descriptions]
-    groups = group_objects(segments, said, card, grid)
-    mask = assemble_mask(scans, specks, scene)
+    groups = group_objects(segments, said, card, grid, mapper)
+    mask = assemble_mask(scans, specks, scene, mapper)
     changes = changes_of(segments, groups, scanner)
     words = partial(map_words, provenance=provenance)
     if not (scanner.describes and own_words):

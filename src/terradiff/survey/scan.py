@@ -24,7 +24,7 @@ from terradiff.survey.objects.leaning import without_rims
 from terradiff.survey.objects.planes import CHANGE, planes_of, road_changes
 from terradiff.survey.objects.segments import Segment, areas_of, find_segments
 from terradiff.survey.objects.splitting import Splitter
-from terradiff.survey.objects.squaring import square
+from terradiff.survey.objects.squaring import Squarer
 from terradiff.survey.sight import Sight
 from terradiff.survey.windows import Window, trim
 
@@ -74,6 +74,11 @@ class Scanner:
         return Splitter(self.scene.grid, self.options.min_area)
 
     @property
+    def squarer(self) -> Squarer:
+        card, is_wanted = self.model.card, self.options.outlines == "squared"
+        return Squarer(building_labels(card.classes) if is_wanted else [], card.gsd)
+
+    @property
     def describes(self) -> bool:
         """Whether captions come from the decoder, which needs two images, or from the map."""
         return bool(self.model.card.words) and not self.scene.is_one_image
@@ -102,19 +107,6 @@ class Scanner:
         is_large = np.array(areas_of(segments, self.scene.grid)) >= self.options.min_area
         least = LEAST_SURE if self.scene.is_one_image else self.model.card.least_confidence
         return is_large & (self.confidences(segments) >= least)
-
-    def squared(self, segments: Sequence[Segment]) -> list[Segment]:
-        """With a squared outline for each whole building that lacks one, if those are wanted."""
-        card, done = self.model.card, list(segments)
-        labels = building_labels(card.classes) if self.options.outlines == "squared" else []
-        wanted = {
-            index: each.outline
-            for index, each in enumerate(segments)
-            if each.label in labels and not each.on_seam and each.squared is None
-        }
-        for index, outline in zip(wanted, square(list(wanted.values()), card.gsd), strict=True):
-            done[index] = done[index]._replace(squared=outline)
-        return done
 
     def _sight(self, period: Scene, frame: Box, last: Sight | None) -> Sight:
         sight = Sight.of(period, frame, last)
@@ -192,7 +184,7 @@ class Scanner:
             observed=int(observed.sum()),
             labels=packed(labels),
             confidence=packed(planes[CHANGE]),
-            fragments=tuple(self.squared(segments)),
+            fragments=tuple(self.squarer(segments)),
             descriptions=tuple(said),
             roads=tuple(roads),
             sightings=sightings,

@@ -1,6 +1,7 @@
 """Grouping nearby objects into sites, and giving each a caption."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import shapely
@@ -11,10 +12,13 @@ from terradiff.geo.grid import Grid
 from terradiff.inference.card import ModelCard
 from terradiff.inference.results import Caption
 from terradiff.result.features import SITE_MARGIN_M, Change, Site, by_site
+from terradiff.sequences import Mapper, map_batches
 from terradiff.survey.agreement import agreeing_caption
 from terradiff.survey.describing import Description
 from terradiff.survey.grouping import neighbours, tile_over, together
 from terradiff.survey.objects.segments import Segment
+
+SITES_AT_ONCE = 200
 
 
 class Group(NamedTuple):
@@ -26,8 +30,23 @@ class Group(NamedTuple):
     caption: Caption
 
 
+class _Draft(NamedTuple):
+    """A group, with all that a worker needs to finish it."""
+
+    members: list[int]
+    own: shapely.Geometry
+    tile: Box
+    said: Description | None
+    shown: list[Segment]
+    """Every object that reaches into the tile."""
+
+
 def group_objects(
-    segments: Sequence[Segment], said: Sequence[Description], card: ModelCard, grid: Grid
+    segments: Sequence[Segment],
+    said: Sequence[Description],
+    card: ModelCard,
+    grid: Grid,
+    mapper: Mapper,
 ) -> list[Group]:
     """The groups of objects, largest first; then the tiles that hold none but may have changed.
 
@@ -36,26 +55,29 @@ def group_objects(
     """
     objects = shapely.STRtree([segment.outline for segment in segments])
     middles = shapely.STRtree([each.tile.outline.centroid for each in said])
-
-    def caption_of(tile: Box) -> Caption:
-        if not said:
-            return Caption("", changed=False)
-        shown = [segments[index] for index in objects.query(tile.outline, "intersects")]
-        nearest = min(middles.query_nearest(tile.outline.centroid))
-        return agreeing_caption(said[nearest], tile, shown, card, grid)
-
-    groups = []
+    drafts = []
     for members in neighbours(segments, card.tile):
         own = together(segments, members)
-        outline = own.convex_hull.buffer(SITE_MARGIN_M / grid.resolution, quad_segs=2)
-        caption = caption_of(tile_over(own, card.tile, grid.box))
-        groups.append(Group(members, outline & grid.box.outline, caption))
+        tile = tile_over(own, card.tile, grid.box)
+        nearest = said[min(middles.query_nearest(tile.outline.centroid))] if said else None
+        shown = [segments[index] for index in objects.query(tile.outline, "intersects")]
+        drafts.append(_Draft(members, own, tile, nearest, shown))
     estimates = {each: each.estimate for each in said if each.estimate}
     for each in sorted(estimates, key=lambda each: (-estimates[each], each.tile)):
         around = tile_over(each.tile.outline, card.tile, grid.box).outline
         if not objects.query(around, "intersects").size:
-            caption = agreeing_caption(each, each.tile, [], card, grid)
-            groups.append(Group([], each.tile.outline, caption))
+            drafts.append(_Draft([], each.tile.outline, each.tile, each, []))
+    return map_batches(mapper, partial(_finished, card, grid), drafts, SITES_AT_ONCE)
+
+
+def _finished(card: ModelCard, grid: Grid, drafts: Sequence[_Draft]) -> list[Group]:
+    groups = []
+    for members, outline, tile, said, shown in drafts:
+        if members:
+            outline = outline.convex_hull.buffer(SITE_MARGIN_M / grid.resolution, quad_segs=2)
+            outline &= grid.box.outline
+        caption = agreeing_caption(said, tile, shown, card, grid) if said else Caption("", False)
+        groups.append(Group(members, outline, caption))
     return groups
 
 

@@ -5,7 +5,8 @@ import pytest
 
 import terradiff
 from terradiff.api import Comparer
-from terradiff.survey import windows
+from terradiff.survey import changes, sites, windows
+from terradiff.survey.objects import stitch
 from terradiff.training.export.model import export_model
 from tests.survey.fakes import contents, write_pair
 from tests.tiny import random_network
@@ -36,4 +37,8 @@ def trial(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(windows, "WINDOW_SIDE", 64)
         made.expected = made.files(folder / "alone")
+        # So that the workers also get their part of what follows the scan.
+        patch.setattr(stitch, "OBJECTS_AT_ONCE", 5)
+        patch.setattr(sites, "SITES_AT_ONCE", 5)
+        patch.setattr(changes, "WINDOWS_AT_ONCE", 2)
         yield made

@@ -83,7 +83,7 @@ def time_out(*_):
 def test_a_paused_worker_or_a_task_that_times_out_ends_the_run(
     trial, monkeypatch, is_paused, cause
 ):
-    monkeypatch.setattr("terradiff.survey.workers.cluster.perform", time_out)
+    monkeypatch.setattr("terradiff.survey.workers.remote.perform", time_out)
     worker = {"processes": False, "memory_limit": 0, "worker_dashboard_address": "127.0.0.1:0"}
     with start_scheduler(n_workers=1, protocol="tcp://", **worker) as own:
         if is_paused:

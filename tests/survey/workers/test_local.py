@@ -13,6 +13,7 @@ import pytest
 
 import terradiff
 from terradiff import ImageError, ModelError, SettingsError
+from terradiff.formats import cog
 from terradiff.geo.box import Box
 from terradiff.imagery.scene import open_scene
 from terradiff.inference.model import load_model
@@ -23,7 +24,15 @@ from terradiff.survey.windows import Window
 from terradiff.survey.workers import processes, protocol, remote
 from terradiff.survey.workers.protocol import BATCHES_PER_WORKER, submitted
 from terradiff.survey.workers.remote import RemoteScanner, perform
-from tests.survey.fakes import FakeBackend, compare, picture, roofs, write_geotiff, write_pair
+from tests.survey.fakes import (
+    FakeBackend,
+    compare,
+    contents,
+    picture,
+    roofs,
+    write_geotiff,
+    write_pair,
+)
 
 TILE = Box(32, 32, 32, 32)
 
@@ -81,6 +90,15 @@ def test_workers_give_the_same_files_though_one_is_killed(trial, tmp_path):
 
     assert trial.files(tmp_path, workers=2, progress=kill) == trial.expected
     assert (len(killed), multiprocessing.active_children()) == (1, [])
+
+
+def test_workers_compress_the_same_rasters(trial, tmp_path, monkeypatch):
+    monkeypatch.setattr(cog, "SHEET", cog.BLOCK)
+    monkeypatch.setattr(windows, "WINDOW_SIDE", 256)
+    pair = write_pair(tmp_path, picture((32, 600)), picture((32, 600), (10, 505, 12, 12)))
+    for count in (1, 2):
+        trial.model.compare(*pair, out=tmp_path / str(count), workers=count)
+    assert contents(tmp_path / "2") == contents(tmp_path / "1")
 
 
 def test_workers_give_the_same_timeline(trial):

@@ -1,6 +1,7 @@
 """Outlines with straight walls and right angles, in place of a staircase of pixels."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
@@ -8,6 +9,7 @@ from shapely import Polygon
 
 from terradiff.arrays import Doubles
 from terradiff.geo.quiet import ignoring_warnings
+from terradiff.survey.objects.segments import Segment
 from terradiff.survey.objects.walls import Points, Shapes, fit_walls
 
 AREA_TOLERANCE = 0.045
@@ -30,6 +32,25 @@ _ROUND_PIXELS = 0.33
 _FINE_PIXELS, _COARSE_M = 0.6, 1.1
 """How far the simplified outline of a round building may stray, and that of any other."""
 _NOTHING = 1e-6
+
+
+@dataclass(frozen=True)
+class Squarer:
+    labels: Sequence[int]
+    """Those of the objects whose outlines are squared."""
+    gsd: float
+
+    def __call__(self, segments: Sequence[Segment]) -> list[Segment]:
+        """A part on a seam waits until its object is whole."""
+        done = list(segments)
+        wanted = {
+            index: each.outline
+            for index, each in enumerate(segments)
+            if each.label in self.labels and not each.on_seam
+        }
+        for index, outline in zip(wanted, square(list(wanted.values()), self.gsd), strict=True):
+            done[index] = done[index]._replace(squared=outline)
+        return done
 
 
 def square(outlines: Sequence[Polygon], gsd: float) -> list[Polygon]:

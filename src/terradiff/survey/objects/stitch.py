@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 import shapely
 
 from terradiff.result.band import unpack
+from terradiff.sequences import Mapper, map_batches
 from terradiff.survey.objects.planes import CORE
 from terradiff.survey.objects.segments import Segment, split
 from terradiff.survey.objects.splitting import Splitter
+from terradiff.survey.objects.squaring import Squarer
 
 SHARED_EDGE = "****1****"
 """The DE-9IM pattern of two polygons whose borders meet along a line, not just at a corner."""
@@ -17,13 +20,21 @@ SHARED_EDGE = "****1****"
 MOST_SPLIT_PIXELS = 2048**2
 """A patch of change whose bounds hold more is no row of houses, and is left whole."""
 
+OBJECTS_AT_ONCE = 200
 
-def stitch(parts: Sequence[Segment], splitter: Splitter) -> list[Segment]:
+
+def stitch(
+    parts: Sequence[Segment], splitter: Splitter, squarer: Squarer, mapper: Mapper
+) -> list[Segment]:
     """Whole objects in reading order, the same wherever the seams fell."""
     segments = [part for part in parts if not part.on_seam]
-    for group in _group_across_seams([part for part in parts if part.on_seam]):
-        segments += _split(_join(group), group, splitter)
+    groups = _group_across_seams([part for part in parts if part.on_seam])
+    segments += map_batches(mapper, partial(_whole, splitter, squarer), groups, OBJECTS_AT_ONCE)
     return sorted(segments, key=lambda segment: segment.anchor)
+
+
+def _whole(splitter: Splitter, squarer: Squarer, groups: Sequence[list[Segment]]) -> list[Segment]:
+    return squarer([each for group in groups for each in _split(_join(group), group, splitter)])
 
 
 def _group_across_seams(parts: Sequence[Segment]) -> Iterable[list[Segment]]:

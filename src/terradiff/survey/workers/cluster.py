@@ -1,7 +1,7 @@
 """``--scheduler``: dask.distributed workers. Dask reruns a dead worker's batches."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
 from importlib.metadata import version
@@ -10,9 +10,8 @@ from typing import Any
 from distributed import Client, Future, KilledWorker, Scheduler
 
 from terradiff.errors import SettingsError
-from terradiff.survey.scan import Scans
-from terradiff.survey.workers.protocol import Batch, submitted
-from terradiff.survey.workers.remote import RemoteScanner, perform
+from terradiff.survey.workers.protocol import Answer, Work, submitted
+from terradiff.survey.workers.remote import RemoteScanner, RemoteWorkers
 from terradiff.version import __version__
 
 CONNECT_SECONDS = 5
@@ -23,10 +22,10 @@ POLL_SECONDS = 1
 _RESUME = "run the same command again, which goes on from where it stopped"
 
 
-class DaskWorkers:
+class DaskWorkers(RemoteWorkers):
     def __init__(self, scanner: RemoteScanner, address: str) -> None:
         # Dask gives each of a worker's threads a batch of its own.
-        self._scanner = scanner.with_threads(1)
+        super().__init__(scanner.with_threads(1))
         self._option = f"--scheduler {address}"
         self._threads, self._counted_at = 0, -float("inf")
         try:
@@ -38,15 +37,14 @@ class DaskWorkers:
                 "give the address that `dask scheduler` prints, such as tcp://host:8786",
             ) from error
 
-    def __call__(self, batches: Sequence[Batch]) -> Iterator[Scans]:
-        if not batches:
+    def _share(self, job: Callable[[Work], Answer], works: Sequence[Work]) -> Iterator[Answer]:
+        if not works:
             return
-        # The partial hides the arguments from dask, which would take them apart to look for keys.
-        work = partial(perform, self._scanner)
         try:
             self._check_releases()
             submit = partial(self._client.submit, pure=False)
-            calls = (partial(work, batch) for batch in batches)
+            # This hides the arguments from dask, which would take them apart to look for keys.
+            calls = (partial(job, work) for work in works)
             for future in submitted(submit, calls, self._thread_count):
                 yield self._result(future)
         except KilledWorker as error:
@@ -77,7 +75,7 @@ class DaskWorkers:
                 "install this release on the scheduler and on every worker",
             )
 
-    def _result(self, future: "Future[Scans]") -> Scans:
+    def _result(self, future: "Future[Answer]") -> Answer:
         staffed_at = time.monotonic()
         while time.monotonic() - staffed_at < SECONDS_WITHOUT_WORKERS:
             try:

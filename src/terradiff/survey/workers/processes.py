@@ -5,38 +5,35 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from functools import partial
 
 from terradiff.errors import SettingsError
 from terradiff.inference.backends.cores import thread_count
-from terradiff.survey.scan import Scans
-from terradiff.survey.workers.protocol import Batch, submitted
-from terradiff.survey.workers.remote import RemoteScanner, perform
+from terradiff.survey.workers.protocol import Answer, Work, submitted
+from terradiff.survey.workers.remote import RemoteScanner, RemoteWorkers
 
 MOST_DEATHS_IN_A_ROW = 2
 _MOST_ON_WINDOWS = 61
 """The largest pool that Python allows there."""
 
 
-class ProcessWorkers:
+class ProcessWorkers(RemoteWorkers):
     """They share the cores equally. If one dies, all start again from the last answer."""
 
     def __init__(self, scanner: RemoteScanner, workers: int) -> None:
         workers = min(workers, _MOST_ON_WINDOWS) if sys.platform == "win32" else workers
-        self._scanner = scanner.with_threads(max(thread_count() // workers, 1))
+        super().__init__(scanner.with_threads(max(thread_count() // workers, 1)))
         self._workers = workers
         self._pool = self._new_pool()
 
-    def __call__(self, batches: Sequence[Batch]) -> Iterator[Scans]:
-        def submit(batch: Batch) -> Future[Scans]:
-            return self._pool.submit(perform, self._scanner, batch)
-
+    def _share(self, job: Callable[[Work], Answer], works: Sequence[Work]) -> Iterator[Answer]:
         done = deaths = 0
-        while done < len(batches):
+        while done < len(works):
             try:
-                for future in submitted(submit, batches[done:], lambda: self._workers):
+                submit = partial(self._pool.submit, job)
+                for future in submitted(submit, works[done:], lambda: self._workers):
                     yield future.result()
                     done, deaths = done + 1, 0
             except BrokenProcessPool as error:

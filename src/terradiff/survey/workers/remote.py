@@ -4,8 +4,9 @@ import socket
 import threading
 import uuid
 import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,7 +20,7 @@ from terradiff.inference.model import Model, load_model
 from terradiff.options import FILE_OPTIONS, Options
 from terradiff.progress import silent
 from terradiff.survey.scan import Scanner, Scans
-from terradiff.survey.workers.protocol import Batch
+from terradiff.survey.workers.protocol import Batch, Workers
 
 _OPENING = threading.Lock()
 """So that a worker's threads share one model and one scene."""
@@ -60,6 +61,14 @@ class RemoteScanner:
 
     def with_threads(self, threads: int) -> Self:
         return replace(self, threads=threads)
+
+
+class RemoteWorkers(Workers):
+    def __init__(self, scanner: RemoteScanner) -> None:
+        self._scanner = scanner
+
+    def scan(self, batches: Sequence[Batch]) -> Iterator[Scans]:
+        return self._share(partial(perform, self._scanner), batches)
 
 
 def perform(remote: RemoteScanner, batch: Batch) -> Scans:
