@@ -59,7 +59,7 @@ class Dinov2(nn.Module):
         side, cells = self.tile, self.tile // TOKEN
         rows, columns = height // side, width // side
         tiles = images.reshape(count, 3, rows, side, columns, side).permute(0, 2, 4, 1, 3, 5)
-        tokens, taps = self.embeddings(tiles.reshape(-1, 3, side, side)), []
+        tokens, taps = self._embedded(tiles.reshape(-1, 3, side, side)), []
         for depth, block in enumerate(self.blocks, 1):
             tokens = block(tokens)
             if depth % (len(self.blocks) // TAPS) == 0:
@@ -70,6 +70,14 @@ class Dinov2(nn.Module):
             .reshape(count, rows * cells, columns * cells, -1)
             .permute(0, 3, 1, 2)
         )
+
+    def _embedded(self, tiles: Tensor) -> Tensor:
+        """As ``embeddings`` would, but a graph then resizes the positions once, as it opens."""
+        own = self.embeddings
+        patches = own.patch_embeddings(tiles)
+        tokens = torch.cat([own.cls_token.expand(patches.shape[0], -1, -1), patches], dim=1)
+        like = torch.zeros(1, (self.tile // TOKEN) ** 2 + 1, self.width)
+        return tokens + own.interpolate_pos_encoding(like, self.tile, self.tile)
 
 
 def _doubled(inputs: int, outputs: int) -> nn.Sequential:

@@ -30,6 +30,11 @@ MAPS, SHAPE_WIDTH = 5, 24
 """`ShapeReader` takes each date's buildings and cores, and the other date's after its lean."""
 
 
+def _softplus(logits: Tensor) -> Tensor:
+    """ONNX Runtime's own works a pixel at a time, and takes thrice as long."""
+    return logits.relu() + (1 + (-logits.abs()).exp()).log()
+
+
 class Lean(nn.Module):
     """Moves each part of one date's building map to where it best fits the other's."""
 
@@ -96,8 +101,8 @@ class BuildingGate(nn.Module):
         correction = torch.cat([diffimage[:, :1] + built, diffimage[:, :1] - built])
         correction = correction + self.shapes(maps.sigmoid(), change)
         taken = torch.maximum(there, torch.maximum(leaned, other[:, HIDDEN, None].detach()))
-        is_open = correction - RARE_CHANGE_LOGIT - (F.softplus(taken + OPEN_ENOUGH) - OPEN_ENOUGH)
+        is_open = correction - RARE_CHANGE_LOGIT - (_softplus(taken + OPEN_ENOUGH) - OPEN_ENOUGH)
         # The logit of σ(here) · σ(is_open).
-        appeared, vanished = (here - F.softplus(F.softplus(here) - is_open)).chunk(2)
+        appeared, vanished = (here - _softplus(_softplus(here) - is_open)).chunk(2)
         changed = torch.maximum(appeared, vanished)
         return torch.cat([changed, diffimage[:, 1:]], dim=1), appeared - vanished
