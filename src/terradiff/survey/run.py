@@ -85,8 +85,7 @@ def survey(model: Model, scene: Scene, options: Options, own_words: bool = False
 
         scans = scan_windows(workers, windows, scanner, folder)
         provenance = _with_unseen_ground(provenance, scene, scans)
-        if scene.is_large:
-            glimpses = (scan.glimpse for scan in scans[0] if scan.glimpse)
+        if glimpses := [scan.glimpse for scan in scans[0] if scan.glimpse]:
             scene.whole_preview = pieced_together(glimpses, scene.preview_shape)
         periods = [_interpret(own, scanner, provenance, own_words, workers.map) for own in scans]
         result = join_periods(periods, scans)
