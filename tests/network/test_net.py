@@ -6,7 +6,7 @@ from terradiff.inference.vocabulary import MAX_TOKENS
 from terradiff.network.coding import MaskCoding, class_probabilities, with_unchanged
 from terradiff.network.encoder.diffimage import cautious
 from terradiff.network.layers import shrink
-from terradiff.network.net import MaskApproxNet, normalised
+from terradiff.network.net import LUMA, MaskApproxNet, normalised, with_coarse_hue
 from tests.tiny import random_network
 
 
@@ -110,3 +110,14 @@ def test_cached_decoding_equals_teacher_forcing():
     for position in range(5):
         step, past = captioner.next_token(sentences[0, :, position], memory, past)
         torch.testing.assert_close(step, expected[:, position])
+
+
+def test_coarse_hue_keeps_brightness_and_black_but_no_fine_colour():
+    images = torch.zeros(1, 16, 32, 3, dtype=torch.uint8)
+    images[:, ::2, :24], images[:, 1::2, :24] = torch.tensor(
+        [[160, 70, 100], [40, 130, 100]]
+    ).byte()
+    coarse, luma = with_coarse_hue(images, 4), torch.tensor(LUMA)
+    torch.testing.assert_close(coarse @ luma, images.float() @ luma)
+    assert not coarse[:, :, 24:].any()
+    assert (coarse[:, :, :24] - 100).abs().max() < 1

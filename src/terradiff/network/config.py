@@ -49,6 +49,9 @@ class NetworkConfig(BaseModel):
     """Whether a building changes only where one date's map has it and the other shows open
     ground. The head then also maps where a date shows no ground."""
 
+    hue_cell: Literal[1, 2, 4, 8] = 1
+    """Outside training, hue is averaged over squares of this side. Compressed imagery has no fine
+    hues, and a network that learned from it takes those of other imagery for changes."""
     caution: NonNegativeFloat = 0.0
     """The logit that a change must reach somewhere near a pixel for that pixel to be mapped."""
 

@@ -9,9 +9,12 @@ from terradiff.network.coding import class_probabilities
 from terradiff.network.config import NetworkConfig
 from terradiff.network.denoiser import STRIDES, Denoiser
 from terradiff.network.encoder.encoder import EncodedDate, Encoder
+from terradiff.network.layers import enlarge, shrink
 
 IMAGENET_MEAN = (123.675, 116.28, 103.53)
 IMAGENET_DEVIATION = (58.395, 57.12, 57.375)
+LUMA = (0.299, 0.587, 0.114)
+"""The colours' shares of brightness, as JPEG and WebP take them."""
 
 MASK_CELLS = 4
 """Each cell that captions attend to holds its part of the sampled mask as 4 × 4 values."""
@@ -22,6 +25,14 @@ def normalised(images: Tensor) -> Tensor:
     mean = torch.tensor(IMAGENET_MEAN, device=images.device).view(3, 1, 1)
     deviation = torch.tensor(IMAGENET_DEVIATION, device=images.device).view(3, 1, 1)
     return (images.permute(0, 3, 1, 2).float() - mean) / deviation
+
+
+def with_coarse_hue(images: Tensor, cell: int) -> Tensor:
+    """8-bit (N, H, W, 3) → floats of that shape, each as bright as it was. Black stays black."""
+    planes = images.permute(0, 3, 1, 2).float()
+    brightness = F.conv2d(planes, planes.new_tensor(LUMA).view(1, 3, 1, 1))
+    hue = enlarge(shrink(planes - brightness, cell), cell)
+    return (brightness + hue * (brightness > 0)).permute(0, 2, 3, 1)
 
 
 class MaskApproxNet(nn.Module):
@@ -37,6 +48,8 @@ class MaskApproxNet(nn.Module):
         self.captioner = Captioner(config, feature_width, token_count)
 
     def encode(self, images: Tensor) -> dict[str, Tensor]:
+        if self.config.hue_cell > 1:
+            images = with_coarse_hue(images, self.config.hue_cell)
         tensors = self.encoder.encode(normalised(images)).tensors
         return {f"part{number}": part for number, part in enumerate(tensors)}
 

@@ -188,6 +188,7 @@ PRESETS: dict[str, Settings] = {
             "cover_width": COVER_WIDTH,
             "gated": True,
             "topics": True,
+            "hue_cell": 4,
             "denoiser_widths": (12, 24, 32, 48),
             "caption_pooling": 2,
         },
