@@ -49,8 +49,8 @@ class _Level(NamedTuple):
     """Each block's offset and size in the spool. Those with nothing observed are left out."""
 
     def blocks(self) -> list[tuple[int, int]]:
-        corners = product(*(range(0, side, BLOCK) for side in self.shape))
-        return [self.spooled.get(corner, (0, 0)) for corner in corners]
+        rows, cols = (range(0, side, BLOCK) for side in self.shape)
+        return [self.spooled.get(corner, (0, 0)) for corner in product(rows, cols)]
 
 
 def write_cog(
@@ -86,12 +86,13 @@ def write_cog(
 
 def _sheets(band: PackedBand) -> list[tuple[Box, dict[Box, bytes]]]:
     """Those in which anything is observed, each with the band's pieces that reach into it."""
-    whole, sheets = Box(0, 0, *band.shape), defaultdict[Box, dict[Box, bytes]](dict)
+    (height, width), sheets = band.shape, defaultdict[Box, dict[Box, bytes]](dict)
     for box, packed in band.boxes.items():
         if packed != blank(box.height, box.width):
             spans = (range(side.start // SHEET * SHEET, side.stop, SHEET) for side in box.slices)
-            for corner in product(*spans):
-                sheets[whole.intersection(Box(*corner, SHEET, SHEET)) or whole][box] = packed
+            for row, col in product(*spans):
+                sheet = Box(row, col, min(SHEET, height - row), min(SHEET, width - col))
+                sheets[sheet][box] = packed
     return list(sheets.items())
 
 

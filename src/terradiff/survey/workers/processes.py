@@ -6,8 +6,8 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from functools import partial
 
 from terradiff.errors import SettingsError
 from terradiff.inference.backends.cores import thread_count
@@ -29,10 +29,12 @@ class ProcessWorkers(RemoteWorkers):
         self._pool = self._new_pool()
 
     def _share(self, job: Callable[[Work], Answer], works: Sequence[Work]) -> Iterator[Answer]:
+        def submit(work: Work) -> Future[Answer]:
+            return self._pool.submit(job, work)
+
         done = deaths = 0
         while done < len(works):
             try:
-                submit = partial(self._pool.submit, job)
                 for future in submitted(submit, works[done:], lambda: self._workers):
                     yield future.result()
                     done, deaths = done + 1, 0

@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from typing import TypeVar
 
 from terradiff.survey.scan import Scanner, Scans
@@ -75,5 +74,7 @@ class ThreadWorkers(Workers):
         self._threads.shutdown(cancel_futures=True)
 
     def _share(self, job: Callable[[Work], Answer], works: Sequence[Work]) -> Iterator[Answer]:
-        futures = submitted(partial(self._threads.submit, job), works, lambda: self._count)
+        futures = submitted(
+            lambda each: self._threads.submit(job, each), works, lambda: self._count
+        )
         return map(Future.result, futures)
