@@ -86,12 +86,10 @@ def write_cog(
 
 def _sheets(band: PackedBand) -> list[tuple[Box, dict[Box, bytes]]]:
     """Those in which anything is observed, each with the band's pieces that reach into it."""
-    (height, width), sheets = band.shape, defaultdict[Box, dict[Box, bytes]](dict)
+    whole, sheets = Box(0, 0, *band.shape), defaultdict[Box, dict[Box, bytes]](dict)
     for box, packed in band.boxes.items():
         if packed != blank(box.height, box.width):
-            spans = (range(side.start // SHEET * SHEET, side.stop, SHEET) for side in box.slices)
-            for row, col in product(*spans):
-                sheet = Box(row, col, min(SHEET, height - row), min(SHEET, width - col))
+            for sheet in whole.squares_under(box, SHEET):
                 sheets[sheet][box] = packed
     return list(sheets.items())
 

@@ -33,6 +33,15 @@ class Box(NamedTuple):
         for row, col in product(range(self.row, bottom, side), range(self.col, right, side)):
             yield Box(row, col, min(side, bottom - row), min(side, right - col))
 
+    def squares_under(self, box: Box, side: int) -> Iterator[Box]:
+        """Those of `split` that ``box`` reaches into."""
+        if shared := self.intersection(box):
+            inner = shared.within(self).slices
+            rows, cols = (range(each.start // side * side, each.stop, side) for each in inner)
+            for row, col in product(rows, cols):
+                height, width = min(side, self.height - row), min(side, self.width - col)
+                yield Box(self.row + row, self.col + col, height, width)
+
     def around(self, row: float, col: float, side: int) -> Box:
         """A square centred on a point, then moved and trimmed to lie within this box."""
         height, width = min(side, self.height), min(side, self.width)

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
@@ -230,10 +229,8 @@ def _unobserved(shape: tuple[int, int]) -> PairWindow:
 
 def _assemble(box: Box, shape: tuple[int, int], render: Callable[[Box], PairWindow]) -> PairWindow:
     window = _unobserved((box.height, box.width))
-    rows, cols = (range(side.start // BLOCK * BLOCK, side.stop, BLOCK) for side in box.slices)
-    for row, col in product(rows, cols):
-        block = Box(row, col, BLOCK, BLOCK).intersection(Box(0, 0, *shape))
-        if block and (shared := block.intersection(box)):
+    for block in Box(0, 0, *shape).squares_under(box, BLOCK):
+        if shared := block.intersection(box):
             for target, source in zip(window, render(block), strict=True):
                 target[shared.within(box).slices] = source[shared.within(block).slices]
     return window

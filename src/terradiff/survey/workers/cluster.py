@@ -28,6 +28,7 @@ class DaskWorkers(RemoteWorkers):
         super().__init__(scanner.with_threads(1))
         self._option = f"--scheduler {address}"
         self._threads, self._counted_at = 0, -float("inf")
+        self._is_checked = False
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -41,7 +42,9 @@ class DaskWorkers(RemoteWorkers):
         if not works:
             return
         try:
-            self._check_releases()
+            if not self._is_checked:
+                self._check_releases()
+                self._is_checked = True
             submit = partial(self._client.submit, pure=False)
             # This hides the arguments from dask, which would take them apart to look for keys.
             calls = (partial(job, work) for work in works)

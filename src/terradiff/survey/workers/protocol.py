@@ -16,6 +16,7 @@ from terradiff.survey.windows import Window
 Batch = Sequence[Window]
 Work = TypeVar("Work")
 Answer = TypeVar("Answer")
+Pending = TypeVar("Pending")
 
 BATCHES_PER_WORKER = 4
 """In flight at once: enough that one slow batch idles no one, and few enough to bound memory."""
@@ -41,10 +42,10 @@ class Workers(ABC):
 
 
 def submitted(
-    submit: Callable[[Work], Answer], works: Iterable[Work], workers: Callable[[], int]
-) -> Iterator[Answer]:
+    submit: Callable[[Work], Pending], works: Iterable[Work], workers: Callable[[], int]
+) -> Iterator[Pending]:
     """Each one's future in order, with the next few already under way."""
-    pending: deque[Answer] = deque()
+    pending: deque[Pending] = deque()
     for work in works:
         pending.append(submit(work))
         while len(pending) >= BATCHES_PER_WORKER * max(workers(), 1):

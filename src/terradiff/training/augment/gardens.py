@@ -44,9 +44,10 @@ class Plot:
 def with_gardens(crop: Crop, gsd: float, label: int, random: np.random.Generator) -> Crop:
     """Lay some out on the later date's free ground."""
     crop, reach = crop.mapped(np.copy), round(REACH_M / gsd)
+    places = np.indices(crop.labels.shape)
     for centre in random.integers(len(crop.labels), size=(SEARCHES, 2)):
         window = widened(tuple(slice(each, each) for each in centre), reach)
-        rows, columns = gsd * (np.indices(crop.labels.shape)[:, *window] - centre[:, None, None])
+        rows, columns = gsd * (places[:, *window] - centre[:, None, None])
         turned = (columns + 1j * rows) * np.exp(2j * np.pi * random.random())
         kind = _KINDS[random.choice(len(_KINDS), p=_SHARES)]
         layers = kind(Plot(turned.real, turned.imag, random))
